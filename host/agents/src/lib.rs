@@ -1,0 +1,1 @@
+//! Events, verdicts, and each agent's dialect of them.

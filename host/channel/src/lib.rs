@@ -1,0 +1,1 @@
+//! Both ends of the proved loopback channel between client and daemon.

@@ -1,0 +1,1 @@
+//! A sandboxed host for coding-agent hooks.

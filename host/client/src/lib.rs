@@ -1,0 +1,1 @@
+//! All that barbless-hook does.

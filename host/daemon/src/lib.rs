@@ -1,0 +1,1 @@
+//! The gateway: serves the channel and wires pipeline, sandbox and store together.

@@ -1,0 +1,1 @@
+//! Runs components with only the capabilities they were granted.

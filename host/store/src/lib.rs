@@ -1,0 +1,1 @@
+//! The SQLite store: custody key, receipts and secrets.
