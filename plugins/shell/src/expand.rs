@@ -30,7 +30,7 @@ pub fn word_of(parts: impl IntoIterator<Item = Part>) -> Word {
             Part::Variable(name) => word.text.extend(["$", name]),
             Part::Output(_) => word.text.push_str("$(…)"),
             Part::Pipe(_) => word.text.push_str("<(…)"),
-            Part::Unknown => word.text.push('…'),
+            Part::Computed | Part::Unknown => word.text.push('…'),
         }
         match (word.parts.last_mut(), part) {
             (Some(Part::Text(last)), Part::Text(text)) => last.push_str(&text),
@@ -52,6 +52,15 @@ pub fn after(word: &Word, length: usize) -> Word {
         _ => return word_of([Part::Unknown]),
     }
     word_of(parts)
+}
+
+/// `text` without the start or end that matches `pattern`.
+fn trim<'a>(text: &'a str, pattern: &str, end: bool, longest: bool) -> &'a str {
+    let cuts = (0..=text.len()).filter_map(|at| text.split_at_checked(at));
+    let mut kept = cuts
+        .map(|(head, tail)| if end { (head, tail) } else { (tail, head) })
+        .filter(|(_, cut)| barbless_sdk::path::matches(pattern, cut));
+    if end == longest { kept.next() } else { kept.next_back() }.map_or(text, |(kept, _)| kept)
 }
 
 /// The words that one written word becomes.
@@ -165,6 +174,18 @@ impl Walker {
                 self.value(parts, *quoted, fields);
             }
             Piece::Process(list) => fields.current.push(Part::Pipe(self.subshell(|walker| walker.list(list)))),
+            Piece::Arithmetic(pieces) => {
+                // The shell evaluates a name's value in turn, and that can hold a command.
+                let sum = self.expand_whole(pieces);
+                let mut names = sum.text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
+                let is_number = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+                let known = |name: &str| matches!(&self.variable(name)[..], [Part::Text(value)] if is_number(value));
+                let plain = sum.literal
+                    && sum.text.len() < 256
+                    && !sum.text.contains(['=', '['])
+                    && names.all(|name| is_number(name) || known(name));
+                fields.current.push(if plain { Part::Computed } else { Part::Unknown });
+            }
             Piece::Opaque(pieces) => {
                 self.expand_whole(pieces);
                 fields.current.push(Part::Unknown);
@@ -234,11 +255,24 @@ impl Walker {
     fn parameter(&mut self, name: &str, operation: Option<(Operation, &[Piece])>) -> Vec<Part> {
         let mut value = self.variable(name);
         let Some((operation, word)) = operation else { return value };
+        let unquoted = word.iter().all(|piece| matches!(piece, Piece::Bare(_)));
         let word = self.expand_whole(word);
         match (operation, &value[..]) {
             (Operation::Default, [Part::Text(text)]) if text.is_empty() => return parts_of(&word).into_owned(),
             (Operation::Default, [Part::Variable(_)]) if !word.literal => value.push(Part::Unknown),
-            (Operation::Other, _) => {
+            (Operation::Trim { end, longest }, [Part::Text(text)])
+                if unquoted && word.literal && text.len() + word.text.len() <= 256 =>
+            {
+                self.spend(text.len() * text.len());
+                return vec![Part::Text(trim(text, &word.text, end, longest).into())];
+            }
+            (Operation::Trim { .. }, parts)
+                if word.literal && !parts.iter().any(|part| matches!(part, Part::Variable(_) | Part::Unknown)) =>
+            {
+                value.retain(|part| matches!(part, Part::Output(_)));
+                value.push(Part::Computed);
+            }
+            (Operation::Trim { .. } | Operation::Other, _) => {
                 value.retain(|part| matches!(part, Part::Variable(_) | Part::Output(_)));
                 value.push(Part::Unknown);
             }

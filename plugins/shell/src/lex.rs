@@ -183,6 +183,8 @@ impl<'a> Reader<'a> {
             Operation::Default
         } else if self.eat(":?") || self.eat("?") {
             Operation::Required
+        } else if let Some(sign) = ["#", "%"].into_iter().find(|sign| self.eat(sign)) {
+            Operation::Trim { end: sign == "%", longest: self.eat(sign) }
         } else {
             Operation::Other
         };
@@ -220,7 +222,7 @@ impl<'a> Reader<'a> {
             return None;
         }
         self.at += length + 4;
-        Some(Piece::Opaque(self.aside(&inner[..length], Self::expand_all)))
+        Some(Piece::Arithmetic(self.aside(&inner[..length], Self::expand_all)))
     }
 
     fn expand_all(reader: &mut Reader) -> Pieces {

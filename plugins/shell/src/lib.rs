@@ -6,6 +6,7 @@
 
 mod braces;
 mod expand;
+mod inline;
 mod lex;
 mod programs;
 mod syntax;

@@ -2,7 +2,9 @@
 //!
 //! Lists of flags are separated by spaces. To add a program, add a line here and an example to `tests/parse.rs`.
 
-use barbless_sdk::shell::Word;
+use barbless_sdk::shell::{Command, Word};
+
+use crate::inline;
 
 /// A program that runs another.
 pub struct Wrapper {
@@ -85,6 +87,7 @@ static WRAPPERS: &[Wrapper] = &[
     runs("vagrant ssh", "").script("-c --command").rest(Rest::Nothing).remote(),
     runs("gcloud compute ssh", "").script("--command").rest(Rest::Nothing).remote(),
     runs("fly ssh console", "").script("-C --command").rest(Rest::Nothing).remote(),
+    runs("ansible", "").script("-a --args").rest(Rest::Nothing).remote(),
     runs("heroku run", "-a -r --app --remote").rest(Rest::Script).remote(),
     runs("docker exec", CONTAINER).after(1).remote(), runs("docker run", CONTAINER).after(1).remote(),
     runs("docker container exec", CONTAINER).after(1).remote(), runs("docker container run", CONTAINER).after(1).remote(),
@@ -138,7 +141,7 @@ const COMPOSE: &str = "-f -p --file --project-name --profile --env-file --projec
 
 /// Programs whose arguments are text, whatever they look like.
 const NEVER_WRAP: &str =
-    "echo printf grep egrep fgrep rg ag git man which type whereis pgrep ls cat wc head tail systemctl";
+    "echo printf grep egrep fgrep rg ag git man which type whereis pgrep ls cat wc head tail systemctl yq apt apt-get";
 
 pub fn listed(list: &str, word: &str) -> bool {
     list.as_bytes().split(|&byte| byte == b' ').any(|item| item == word.as_bytes()) && !word.is_empty()
@@ -165,23 +168,36 @@ pub fn wrapper(plain: &[String]) -> Option<&'static Wrapper> {
     })
 }
 
-/// Where a shell or `ssh` starts among the arguments of a program that is not known to be a wrapper.
+/// Where a shell or the like starts among the arguments of a program that is not known to be a wrapper.
 pub fn guessed_start<'a>(mut words: impl Iterator<Item = &'a str>) -> Option<usize> {
-    let mut previous = base_name(words.next()?);
-    let program = previous;
+    let program = base_name(words.next()?);
+    let mut previous = "";
     let found = words.position(|word| {
-        let starts =
-            previous == "ssh" && !word.is_empty() || is_shell(previous) && word.starts_with('-') && word.ends_with('c');
+        let starts = match previous {
+            "ssh" | "sudo" | "su" | "xargs" => true,
+            "watch" | "eval" => word.contains(' '),
+            _ if is_shell(previous) => word.starts_with('-'),
+            _ => inline::is_interpreter(previous) && inline::takes_code(word),
+        };
         previous = base_name(word);
         starts
     });
-    found.filter(|&start| start > 0 && !listed(NEVER_WRAP, program))
+    found.filter(|_| !listed(NEVER_WRAP, program))
 }
 
-pub fn may_wrap(plain: &[String]) -> bool {
+/// The command behind an alias that a call of git defines for itself.
+pub fn git_alias(words: &[Word]) -> Option<(&Word, usize)> {
+    let setting = &words.windows(2).find(|pair| pair[0].text == "-c" && pair[1].text.starts_with("alias."))?[1];
+    Some((setting, setting.text.find('=')? + 1))
+}
+
+pub fn may_wrap(command: &Command) -> bool {
+    let plain = &command.plain;
     let name = plain[0].as_str();
     is_shell(name)
+        || inline::is_interpreter(name)
         || matches!(name, "xargs" | "parallel" | "find" | "fd" | "fdfind" | "trap" | "alias" | "source" | ".")
+        || name == "git" && git_alias(&command.words).is_some()
         || wrapper(plain).is_some()
         || guessed_start(plain.iter().map(String::as_str)).is_some()
 }

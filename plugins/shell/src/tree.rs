@@ -68,7 +68,8 @@ pub enum Piece {
         quoted: bool,
     },
     Process(List),
-    /// Arithmetic, an array or the like, which may hold substitutions.
+    Arithmetic(Pieces),
+    /// An array or the like, which may hold substitutions.
     Opaque(Pieces),
 }
 
@@ -78,6 +79,11 @@ pub enum Operation {
     Default,
     /// `${x:?word}`
     Required,
+    /// `${x#pattern}` and `${x%pattern}`, or with the sign doubled.
+    Trim {
+        end: bool,
+        longest: bool,
+    },
     Other,
 }
 

@@ -54,7 +54,12 @@ impl Walker {
             "fd" | "fdfind" => walker.find(&words, own, "-x -X --exec --exec-batch"),
             "trap" if words.len() > 2 && !words[1].text.starts_with('-') => walker.script(&words[1..2]),
             "alias" => words.iter().filter_map(assignment).for_each(|(_, value)| walker.script(&[value])),
+            "git" if let Some((setting, start)) = programs::git_alias(&words) => match after(setting, start) {
+                alias if alias.text.starts_with('!') => walker.script(&[after(&alias, 1)]),
+                alias => walker.script(&[words[0].clone(), alias]),
+            },
             "source" | "." => walker.script_file(words.get(1)),
+            _ if crate::inline::is_interpreter(name) => walker.interpreter(&words),
             _ if programs::is_shell(name) => walker.shell(&words[1..]),
             _ => {
                 if let Some(start) = programs::guessed_start(words.iter().map(|word| word.text.as_str())) {
@@ -69,7 +74,7 @@ impl Walker {
         self.source(&source);
     }
 
-    fn command(&mut self, words: &[Word]) {
+    pub fn command(&mut self, words: &[Word]) {
         let assignments: Vec<_> = words.iter().map_while(assignment).collect();
         let (words, input) = (words[assignments.len()..].to_vec(), self.inherited_input());
         if !words.is_empty() {

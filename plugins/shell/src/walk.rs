@@ -97,6 +97,15 @@ impl Walker {
         }
     }
 
+    /// Follows a text that may be no script at all, so its syntax errors are not the line's.
+    pub fn guess(&mut self, text: &str) {
+        let problem = self.problem;
+        self.subshell(|walker| walker.source(text));
+        if self.problem != Some(TOO_BIG) && self.problem != Some(TOO_DEEP) {
+            self.problem = problem;
+        }
+    }
+
     fn mark(&self) -> Mark {
         Mark { folder: self.folder.clone(), variables: self.variables.len() }
     }
@@ -310,7 +319,7 @@ impl Walker {
         if command.words.is_empty() {
             return self.variables.extend(command.assignments.iter().cloned());
         }
-        if function.is_none() && !programs::may_wrap(&command.plain) {
+        if function.is_none() && !programs::may_wrap(command) {
             return self.builtin(index);
         }
         let known = self.variables.len()..self.variables.len() + command.assignments.len();

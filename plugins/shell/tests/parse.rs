@@ -32,6 +32,7 @@ fn every_command_that_would_run_is_found() {
         ("r''m \\-r\"f\" $'\\x61\\142' a\\\nb", "rm -rf ab ab"),
         ("x='a -b'; $x \"$x\"; a${IFS}b", "a -b a -b ; a b"),
         ("a {b,c{1..2}}d {} {e}", "a bd c1d c2d {} {e}"),
+        ("x=a/b.c.d; a ${x%.*} ${x%%.*} ${x#*.} ${x##*.}", "a a/b.c a/b c.d d"),
         ("$(echo a) b", "echo a ; a b"),
         ("/usr/bin/git -C x -c a=b --no-pager push -f", "git push -f"),
         ("git --version; cargo +nightly test", "git --version ; cargo test"),
@@ -69,6 +70,8 @@ fn wrappers_are_unwrapped() {
         "parallel a ::: b",
         "find . -exec a b \\;",
         "trap 'a b' EXIT",
+        "python3 -c \"import os; os.system('a b')\"",
+        "node -e \"require('child_process').spawnSync('a', ['b'], {stdio: 'inherit'})\"",
         "git rebase -x 'a b' main",
         "unheard-of --flag bash -c 'a b'",
     ] {

@@ -24,6 +24,7 @@ mod verdict;
 
 #[doc(hidden)]
 pub mod bindings;
+pub mod path;
 
 pub use bindings::barbless::plugin::types::{Decision, Event, Project, Tool, ToolKind, Verdict};
 pub use bindings::barbless::plugin::{desktop, process, secrets, shell};
