@@ -1,1 +1,23 @@
-//! Both ends of the proved loopback channel between client and daemon.
+//! Both ends of the proved loopback channel between a client and the daemon, and the home in which they meet.
+//!
+//! The client ([`Connection`]) checks who listens, then has the daemon ([`Gate`]) prove that it holds the token.
+//! Only then does it send a request. Requests and replies are signed, and the token never crosses the socket.
+
+mod connection;
+mod endpoint;
+mod failure;
+mod gate;
+mod home;
+mod launch;
+mod message;
+pub mod os;
+mod signing;
+
+pub use connection::{Connection, ROUND_TRIP_LIMIT};
+pub use endpoint::Endpoint;
+pub use failure::{Code, Failure};
+pub use gate::{Admitted, Gate, Handshake, Rejection};
+pub use home::{Home, write_private};
+pub use launch::{Launch, READY};
+pub use message::{Answer, Commitment, Envelope, Side, route};
+pub use signing::{Token, header, random};

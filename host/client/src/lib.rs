@@ -1,1 +1,107 @@
-//! All that barbless-hook does.
+//! All that `barbless-hook` does: read the event, reach the daemon, and answer the agent.
+//!
+//! It runs before every tool call, so it starts no runtime and no thread. To an agent, exit status 2 means "refused":
+//! no failure here, not even a panic, exits with it.
+
+mod deliver;
+mod flags;
+mod watchdog;
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use barbless_agents::{Agent, Outline, Reply, read_payload};
+use barbless_channel::{Code, Failure, Home};
+
+use crate::flags::Flags;
+
+/// How long the agent may take to hand the event over.
+const READ_LIMIT: Duration = Duration::from_secs(5);
+/// How long the agent may take to accept the reply.
+const WRITE_LIMIT: Duration = Duration::from_secs(3);
+
+/// Whom the client answers, as far as it knows yet.
+#[derive(Clone, Default)]
+struct Caller {
+    agent: Option<&'static dyn Agent>,
+    event: String,
+}
+
+impl Caller {
+    fn failure(&self, failure: &Failure) -> Reply {
+        match self.agent {
+            Some(agent) if !self.event.is_empty() => agent.failure(&self.event, &failure.message()),
+            _ => Reply::complaint(&failure.message()),
+        }
+    }
+
+    /// Answers with `TIMEOUT` and exits, unless this is called again within `limit`.
+    fn allow(&self, limit: Duration, cause: &str) {
+        watchdog::arm(limit, self.failure(&Code::Timeout.because(cause)));
+    }
+}
+
+/// Serves the event on standard input, and gives the exit status.
+pub fn run() -> u8 {
+    let flags = Flags::parse(std::env::args_os().skip(1));
+    if let Some(text) = flags.info {
+        return answer(&Reply { stdout: text.to_owned(), ..Reply::default() });
+    }
+    let mut caller = Caller { agent: flags.agent, event: flags.event.clone().unwrap_or_default() };
+
+    // A panic's own message could quote the event.
+    std::panic::set_hook(Box::new(|_| {}));
+    let served = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| serve(flags, &mut caller)));
+    let served = served.unwrap_or_else(|_| Err(Code::InternalError.because("the client crashed")));
+    answer(&served.unwrap_or_else(|failure| caller.failure(&failure)))
+}
+
+fn serve(flags: Flags, caller: &mut Caller) -> Result<Reply, Failure> {
+    let Some(agent) = flags.agent else { return Err(Code::Usage.because(flags.problem.unwrap_or_default())) };
+    caller.allow(READ_LIMIT, "the agent did not finish sending the event");
+    let unreadable = |error| Code::EventUnreadable.because(error);
+    let payload = read_payload(io::stdin().lock()).map_err(unreadable);
+    let outline = payload.as_deref().map_err(Failure::clone).and_then(|text| Outline::of(text).map_err(unreadable));
+    // The agent reads the reply as one to the event that it sent, whatever a mount's flag says.
+    if let Some(name) = outline.as_ref().ok().and_then(|outline| outline.text("hook_event_name")) {
+        caller.event = name;
+    }
+
+    let home = Home::locate(flags.home)?;
+    let session = outline.as_ref().ok().and_then(|outline| outline.text("session_id")).unwrap_or_default();
+    let delivered = match flags.problem {
+        Some(problem) => Err(Code::Usage.because(problem)),
+        None => outline.and_then(|outline| {
+            deliver::deliver(&home, caller, agent, payload.as_deref().unwrap_or_default(), outline)
+        }),
+    };
+    match delivered {
+        Err(_) if home.is_off() => Ok(say_off(&home, agent, &caller.event, &session)),
+        delivered => delivered,
+    }
+}
+
+/// Tells each session once that the owner turned barbless off, at an event where the user sees it.
+fn say_off(home: &Home, agent: &dyn Agent, event: &str, session: &str) -> Reply {
+    if agent.event(event).is_some_and(|event| event.abilities.notice) && home.should_say_off(session) {
+        return agent.report(event, "barbless is off, so no hook runs. `barbless daemon start` turns it on.");
+    }
+    Reply::default()
+}
+
+fn answer(reply: &Reply) -> u8 {
+    if reply.stdout.is_empty() && reply.stderr.is_empty() {
+        return reply.exit;
+    }
+    // If standard output is closed or never drained, a refusal still holds by its exit status.
+    let unheard = match &reply.refusal {
+        Some(reason) => Reply { exit: 2, ..Reply::complaint(reason) },
+        None => Reply::complaint(&Code::Timeout.because("the agent did not take the reply").message()),
+    };
+    watchdog::arm(WRITE_LIMIT, unheard.clone());
+    let mut stdout = io::stdout().lock();
+    let said = stdout.write_all(reply.stdout.as_bytes()).and_then(|()| stdout.flush());
+    let reply = if said.is_ok() { reply } else { &unheard };
+    let _ = io::stderr().write_all(reply.stderr.as_bytes());
+    reply.exit
+}
