@@ -66,6 +66,9 @@ impl Agent for Codex {
                 ToolKind::Read => input("path").into_iter().map(str::to_owned).collect(),
                 ToolKind::Other => Vec::new(),
             };
+            if tool.kind == ToolKind::Edit {
+                tool.aliases = &["Edit", "Write"];
+            }
             tool.output = hook_json::response_text(fields.take("tool_response"));
         }
         Ok(event)

@@ -125,6 +125,8 @@ pub enum ToolKind {
 pub struct Tool {
     /// The agent's name for the tool.
     pub name: String,
+    /// Claude Code's names for the same job, so that one hook fits every agent.
+    pub aliases: &'static [&'static str],
     /// What it does.
     pub kind: ToolKind,
     /// Its whole input.

@@ -41,7 +41,8 @@ impl Fields {
         event.tool = self.text("tool_name").map(|name| {
             let (kind, input) = (tool_kind(&name), self.take("tool_input"));
             let command = input["command"].as_str().filter(|_| kind == ToolKind::Shell).map(str::to_owned);
-            Tool { name, kind, input, command, ..Tool::default() }
+            let aliases: &[&str] = if kind == ToolKind::Shell { &["Bash"] } else { &[] };
+            Tool { name, aliases, kind, input, command, ..Tool::default() }
         });
         if event.kind == Some(EventKind::ToolBefore) {
             // Guards would see nothing to object to, and the tool would run unjudged.

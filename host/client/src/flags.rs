@@ -32,7 +32,8 @@ impl Flags {
         let mut arguments = arguments.peekable();
         while let Some(argument) = arguments.next() {
             let argument = argument.to_string_lossy();
-            let (name, attached) = argument.split_once('=').map_or((&*argument, None), |(name, value)| (name, Some(value)));
+            let (name, attached) =
+                argument.split_once('=').map_or((&*argument, None), |(name, value)| (name, Some(value)));
             match name {
                 "--help" | "-h" => flags.info = Some(HELP),
                 "--version" | "-V" => flags.info = Some(concat!("barbless-hook ", env!("CARGO_PKG_VERSION"), "\n")),

@@ -1,1 +1,124 @@
-//! Runs components with only the capabilities they were granted.
+//! Runs components: a fresh instance for each call, limited in time and memory, with only what it was granted.
+
+mod bindings;
+mod cache;
+mod capability;
+mod engine;
+mod grant;
+mod instance;
+mod manifest;
+mod plugin;
+mod transcript;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use bindings::wit;
+pub use capability::Services;
+pub use capability::network::{Destination, fetch};
+pub use grant::{Grant, Narrowing, Needs};
+pub use manifest::Manifest;
+pub use plugin::{MAX_COMPONENT_BYTES, Plugin};
+
+use crate::bindings::{ActionPre, ShellParserPre};
+use crate::engine::Runtime;
+use crate::instance::State;
+use crate::plugin::Code;
+
+/// Each crate under `plugins/`, by folder name.
+const COMPONENTS: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/components.rs"));
+
+/// The time for a call that waits for nothing outside the sandbox.
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// One call of an action.
+pub struct Call<'a> {
+    /// What it is told.
+    pub event: &'a wit::Event,
+    /// The hook's `with`, as JSON.
+    pub settings: &'a str,
+    /// What it may do.
+    pub grant: Arc<Grant>,
+    /// How long it may take, in its own code and in the host's.
+    pub timeout: Duration,
+    /// What its capabilities draw on.
+    pub services: Arc<dyn Services>,
+}
+
+/// How a call went.
+pub struct Ran {
+    /// The action's answer, less whatever it was not granted; or why it gave none.
+    pub result: Result<wit::Verdict, String>,
+    /// What it printed, and what it was denied.
+    pub printed: String,
+}
+
+/// The engine and the built-in components.
+pub struct Sandbox {
+    runtime: Arc<Runtime>,
+    built_ins: BTreeMap<&'static str, Arc<Plugin>>,
+    parser: Code<ShellParserPre<State>>,
+}
+
+impl Sandbox {
+    /// A sandbox that keeps compiled code in `cache`. Nothing is compiled until it is needed.
+    pub fn new(cache: PathBuf) -> Result<Self, String> {
+        // Components of other worlds, such as the shell parser, have no manifest.
+        let actions = COMPONENTS.iter().filter_map(|(name, bytes)| Some((*name, Arc::new(Plugin::read(*bytes).ok()?))));
+        let parser = COMPONENTS.iter().find(|(name, _)| *name == "shell").ok_or("the shell parser was not built")?;
+        Ok(Self {
+            runtime: Arc::new(Runtime::new(cache).map_err(|error| format!("the sandbox cannot start: {error:#}"))?),
+            built_ins: actions.collect(),
+            parser: Code::new(parser.1.into(), ShellParserPre::new),
+        })
+    }
+
+    /// The actions that ship in the binary, by name.
+    pub fn built_ins(&self) -> &BTreeMap<&'static str, Arc<Plugin>> {
+        &self.built_ins
+    }
+
+    /// Parses a shell line. If the parser fails, that is the script's `problem`.
+    pub async fn parse(&self, line: &str) -> wit::Script {
+        let parsed = async {
+            let parser = self.parser.load(&self.runtime).await?;
+            let mut store = self.runtime.store(State::bare());
+            let call = async { parser.instantiate_async(&mut store).await?.call_parse(&mut store, line).await };
+            self.runtime.limit(&self.parser.instances, DEFAULT_TIMEOUT, call).await
+        };
+        parsed.await.unwrap_or_else(|cause| wit::Script {
+            commands: Vec::new(),
+            problem: Some(format!("the shell parser failed: {cause}")),
+        })
+    }
+
+    /// Compiles an action if need be, and has it check a hook's settings with nothing granted.
+    pub async fn check(&self, plugin: &Plugin, settings: &str) -> Result<(), String> {
+        let action: &ActionPre<State> = plugin.code.load(&self.runtime).await?;
+        let mut store = self.runtime.store(State::bare());
+        let call = async {
+            let instance = action.instantiate_async(&mut store).await?;
+            instance.barbless_plugin_handler().call_check(&mut store, settings).await
+        };
+        self.runtime.limit(&plugin.code.instances, DEFAULT_TIMEOUT, call).await?
+    }
+
+    /// Has an action answer one event.
+    pub async fn call(&self, plugin: &Plugin, call: Call<'_>) -> Ran {
+        let action = match plugin.code.load(&self.runtime).await {
+            Ok(action) => action,
+            Err(cause) => return Ran { result: Err(cause), printed: String::new() },
+        };
+        let mut store = self.runtime.store(State::granted(&call));
+        let handle = async {
+            let instance = action.instantiate_async(&mut store).await?;
+            instance.barbless_plugin_handler().call_handle(&mut store, call.event, call.settings).await
+        };
+        let result = self.runtime.limit(&plugin.code.instances, call.timeout, handle).await.flatten();
+        let transcript = &store.data().access.transcript;
+        let result = result.and_then(|verdict| capability::agent::confine(verdict, plugin, &call.grant, transcript));
+        Ran { result, printed: transcript.take() }
+    }
+}

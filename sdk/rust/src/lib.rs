@@ -20,6 +20,7 @@
 //! Each event gets a fresh instance, so nothing in memory outlives a call. What an action prints goes to the hook log.
 
 mod event;
+mod program;
 mod verdict;
 
 #[doc(hidden)]

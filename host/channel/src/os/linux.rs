@@ -19,9 +19,9 @@ pub(crate) fn login_id() -> Vec<u8> {
 pub(crate) fn check_peer(stream: &TcpStream, endpoint: &Endpoint) -> Result<(), Failure> {
     let server = endpoint.address;
     // Some containers block netlink. The table in procfs says the same, ten times slower.
-    let owner = stream.local_addr().and_then(|client| {
-        owner_by(ask_netlink, server, client).or_else(|_| owner_by(read_procfs, server, client))
-    });
+    let owner = stream
+        .local_addr()
+        .and_then(|client| owner_by(ask_netlink, server, client).or_else(|_| owner_by(read_procfs, server, client)));
     match owner {
         Ok(uid) if uid == rustix::process::geteuid().as_raw() => Ok(()),
         Ok(uid) => Err(Code::ListenerNotOwner.because(format_args!("user {uid} listens on the daemon's port"))),

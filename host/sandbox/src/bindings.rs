@@ -1,0 +1,31 @@
+//! The host's side of `wit/`.
+
+#[expect(missing_docs, reason = "the WIT leaves fields that speak for themselves without a comment")]
+mod action {
+    wasmtime::component::bindgen!({
+        path: "../../wit",
+        world: "action",
+        imports: { default: async },
+        exports: { default: async },
+        additional_derives: [PartialEq, Eq],
+    });
+}
+
+mod parser {
+    wasmtime::component::bindgen!({
+        path: "../../wit",
+        world: "shell-parser",
+        exports: { default: async },
+        with: { "barbless:plugin/shell": super::action::barbless::plugin::shell },
+    });
+}
+
+pub(crate) use action::barbless::plugin::{desktop, process, secrets, shell, types};
+pub(crate) use action::{Action, ActionPre};
+pub(crate) use parser::ShellParserPre;
+
+/// The types that actions see.
+pub mod wit {
+    pub use super::shell::{Command, Input, Part, Redirect, RedirectKind, Script, Word};
+    pub use super::types::{Decision, Event, Project, Tool, ToolKind, Verdict};
+}

@@ -1,0 +1,73 @@
+//! All that the host holds for one instance.
+
+use std::sync::Arc;
+
+use wasmtime::component::ResourceTable;
+use wasmtime::{StoreLimits, StoreLimitsBuilder};
+use wasmtime_wasi::{WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
+use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
+
+use crate::capability::network::Network;
+use crate::capability::{Access, NoServices, files, process};
+use crate::transcript::Transcript;
+use crate::{Call, bindings};
+
+pub(crate) const MAX_MEMORY_BYTES: usize = 256 << 20;
+pub(crate) const MAX_TABLE_ELEMENTS: usize = 50_000;
+
+pub(crate) struct State {
+    pub limits: StoreLimits,
+    pub access: Access,
+    pub origin: process::Origin,
+    wasi: WasiCtx,
+    http: WasiHttpCtx,
+    network: Network,
+    table: ResourceTable,
+}
+
+impl State {
+    /// An instance with nothing granted.
+    pub(crate) fn bare() -> Self {
+        let access =
+            Access { grant: Arc::default(), services: Arc::new(NoServices), transcript: Transcript::default() };
+        Self::new(WasiCtxBuilder::new(), access, process::Origin::default())
+    }
+
+    /// The instance for a call.
+    pub(crate) fn granted(call: &Call) -> Self {
+        let transcript = Transcript::default();
+        let mut wasi = WasiCtxBuilder::new();
+        wasi.stdout(transcript.clone()).stderr(transcript.clone());
+        files::preopen(&mut wasi, &call.grant, &call.event.project.root, &transcript);
+        let access = Access { grant: call.grant.clone(), services: call.services.clone(), transcript };
+        Self::new(wasi, access, process::Origin::of(call.event))
+    }
+
+    fn new(mut wasi: WasiCtxBuilder, access: Access, origin: process::Origin) -> Self {
+        Self {
+            limits: StoreLimitsBuilder::new().memory_size(MAX_MEMORY_BYTES).table_elements(MAX_TABLE_ELEMENTS).build(),
+            network: Network(access.clone()),
+            access,
+            origin,
+            wasi: wasi.build(),
+            http: WasiHttpCtx::new(),
+            table: ResourceTable::new(),
+        }
+    }
+}
+
+impl WasiView for State {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+    }
+}
+
+impl WasiHttpView for State {
+    fn http(&mut self) -> WasiHttpCtxView<'_> {
+        WasiHttpCtxView { ctx: &mut self.http, table: &mut self.table, hooks: &mut self.network }
+    }
+}
+
+impl bindings::types::Host for State {}
+
+impl bindings::shell::Host for State {}

@@ -1,0 +1,66 @@
+//! A component that has been read, and its code once it has been compiled.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use tokio::sync::{OnceCell, Semaphore};
+use wasmtime::component::InstancePre;
+
+use crate::Manifest;
+use crate::bindings::ActionPre;
+use crate::engine::Runtime;
+use crate::instance::State;
+
+/// The largest component that is read.
+pub const MAX_COMPONENT_BYTES: usize = 64 << 20;
+/// Instances at once of one component, so that a slow one leaves room for the others.
+const MAX_OWN_INSTANCES: usize = 32;
+
+/// An action.
+pub struct Plugin {
+    /// What it says of itself.
+    pub manifest: Manifest,
+    pub(crate) code: Code<ActionPre<State>>,
+}
+
+impl Plugin {
+    /// Reads a component's manifest. Nothing is compiled or run.
+    pub fn read(wasm: impl Into<Cow<'static, [u8]>>) -> Result<Self, String> {
+        let wasm = wasm.into();
+        Ok(Self { manifest: Manifest::read(&wasm)?, code: Code::new(wasm, ActionPre::new) })
+    }
+
+    /// The component, as it was read.
+    pub fn wasm(&self) -> &[u8] {
+        &self.code.wasm
+    }
+}
+
+/// A component of the world that `Pre` instantiates.
+pub(crate) struct Code<Pre> {
+    wasm: Arc<Cow<'static, [u8]>>,
+    link: fn(InstancePre<State>) -> wasmtime::Result<Pre>,
+    linked: OnceCell<Result<Pre, String>>,
+    pub instances: Semaphore,
+}
+
+impl<Pre: Send + 'static> Code<Pre> {
+    pub(crate) fn new(wasm: Cow<'static, [u8]>, link: fn(InstancePre<State>) -> wasmtime::Result<Pre>) -> Self {
+        Self { wasm: Arc::new(wasm), link, linked: OnceCell::new(), instances: Semaphore::new(MAX_OWN_INSTANCES) }
+    }
+
+    /// Compiles and links it the first time.
+    pub(crate) async fn load(&self, runtime: &Arc<Runtime>) -> Result<&Pre, String> {
+        let compile = || async {
+            let (runtime, wasm, link) = (runtime.clone(), self.wasm.clone(), self.link);
+            let linked = tokio::task::spawn_blocking(move || {
+                link(runtime.linker.instantiate_pre(&runtime.cache.load(&runtime.engine, &wasm)?)?)
+            });
+            match linked.await {
+                Ok(linked) => linked.map_err(|error| format!("it cannot be loaded: {error:#}")),
+                Err(_) => Err("it cannot be compiled".to_owned()),
+            }
+        };
+        self.linked.get_or_init(compile).await.as_ref().map_err(String::clone)
+    }
+}
