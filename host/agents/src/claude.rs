@@ -50,6 +50,10 @@ impl Agent for Claude {
         EVENTS
     }
 
+    fn session_variables(&self) -> &'static [&'static str] {
+        &["CLAUDE_CODE_SESSION_ID", "CLAUDECODE", "CLAUDE_PROJECT_DIR"]
+    }
+
     fn spoken_fields(&self) -> &'static [&'static str] {
         &["prompt", "last_assistant_message", "delta", "compact_summary", "custom_instructions", "command_args"]
     }

@@ -48,6 +48,10 @@ impl Agent for Codex {
         EVENTS
     }
 
+    fn session_variables(&self) -> &'static [&'static str] {
+        &["CODEX_SESSION_ID", "CODEX_THREAD_ID", "CODEX_SANDBOX"]
+    }
+
     fn spoken_fields(&self) -> &'static [&'static str] {
         &["prompt", "last_assistant_message"]
     }

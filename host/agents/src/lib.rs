@@ -44,6 +44,9 @@ pub trait Agent: Sync {
     /// The events that hooks can name. Any other is accepted, and runs nothing.
     fn events(&self) -> &'static [NativeEvent];
 
+    /// The variables that it sets for its tools or hooks, the one with the session's id first.
+    fn session_variables(&self) -> &'static [&'static str];
+
     /// The top-level fields that hold a prompt or an answer, the event's own text first.
     fn spoken_fields(&self) -> &'static [&'static str];
 

@@ -1,1 +1,118 @@
-//! The gateway: serves the channel and wires pipeline, sandbox and store together.
+//! The gateway: serves the channel, and wires the pipeline and the store together.
+
+mod channel;
+pub mod control;
+pub mod environment;
+mod events;
+mod keeper;
+mod server;
+
+use std::io::Write;
+use std::net::{Ipv4Addr, Ipv6Addr, TcpListener};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use barbless_channel::{Endpoint, Gate, Home, READY, Token, os};
+use barbless_pipeline::Pipeline;
+use barbless_store::Writer;
+pub use keeper::keeper;
+
+/// How long a daemon that is stopping waits for requests, and then for hooks in the background.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// What every request works with.
+struct Gateway {
+    gate: Gate,
+    pipeline: Arc<Pipeline>,
+    writer: Writer,
+}
+
+/// Who started the daemon.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Starter {
+    /// The owner. That turns barbless on, and is how it is started from then on.
+    Owner,
+    /// A client, which the owner's `daemon stop` overrules.
+    Client,
+}
+
+/// The pipeline of a home, as the daemon and the commands use it.
+pub fn pipeline(home: &Home) -> Result<Arc<Pipeline>> {
+    Pipeline::new(home.path().to_owned(), keeper(home)).map_err(|cause| anyhow!(cause))
+}
+
+/// Serves the home until a signal ends it or the home is deleted.
+pub fn run(home: &Home, port: Option<u16>, starter: Starter) -> Result<()> {
+    // A panic's own message could quote an event, and standard error may be a file in the home.
+    std::panic::set_hook(Box::new(|panic| {
+        let _ = writeln!(
+            std::io::stderr(),
+            "barbless: panic at {}",
+            panic.location().map(ToString::to_string).unwrap_or_default()
+        );
+    }));
+    home.create().with_context(|| format!("cannot create the home {}", home.path().display()))?;
+    let Some(_claim) = home.claim().context("cannot lock the home")? else {
+        bail!("a daemon already runs for {}", home.path().display());
+    };
+    Endpoint::remove(home);
+    if starter == Starter::Client && home.is_off() {
+        bail!("the owner stopped the daemon");
+    }
+    let token = Token::read_or_create(home).context("cannot write the token")?;
+    let listener = bind(port.unwrap_or(0))?;
+    let endpoint = Endpoint { address: listener.local_addr()?, pid: std::process::id() };
+    if starter == Starter::Owner {
+        environment::save(home, &token, port).context("cannot save the environment")?;
+        home.turn_on()?;
+    }
+    // Keep no project's folder busy.
+    std::env::set_current_dir(home.path())?;
+
+    let gateway = Arc::new(Gateway {
+        gate: Gate::new(&token, endpoint.address),
+        pipeline: pipeline(home)?,
+        writer: Writer::start(home.path().to_owned())?,
+    });
+    let workers = std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 4));
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
+    let served = runtime.block_on(serve(home, endpoint, listener, gateway));
+    runtime.shutdown_timeout(Duration::from_millis(500));
+    served
+}
+
+fn bind(port: u16) -> Result<TcpListener> {
+    let bound = match os::bind((Ipv4Addr::LOCALHOST, port).into()) {
+        Err(error) if error.kind() == std::io::ErrorKind::AddrNotAvailable => {
+            os::bind((Ipv6Addr::LOCALHOST, port).into())
+        }
+        bound => bound,
+    };
+    bound.with_context(|| format!("cannot listen on loopback port {port}"))
+}
+
+async fn serve(home: &Home, endpoint: Endpoint, listener: TcpListener, gateway: Arc<Gateway>) -> Result<()> {
+    let (stop, pipeline) = (server::stop_signal()?, gateway.pipeline.clone());
+    let server = server::Server::start(listener, channel::router(gateway))?;
+    endpoint.write(home).context("cannot write the endpoint")?;
+    // Whoever waited for this line may be gone.
+    let _ = writeln!(std::io::stdout(), "{READY} {}", endpoint.address);
+    tokio::spawn({
+        let pipeline = pipeline.clone();
+        async move { pipeline.warm_up().await }
+    });
+
+    let orphaned = async {
+        while home.daemon_pid() == Some(endpoint.pid) {
+            tokio::time::sleep(Duration::from_secs(60)).await;
+        }
+    };
+    tokio::select! {
+        () = stop => Endpoint::remove(home),
+        () = orphaned => {}
+    }
+    server.stop(GRACE).await;
+    pipeline.finish_background(GRACE).await;
+    Ok(())
+}

@@ -50,7 +50,7 @@ pub(crate) fn make_folder_private(path: &Path) -> io::Result<()> {
 }
 
 /// The environment of a daemon that its owner never started.
-pub(crate) fn base_environment() -> Vec<(OsString, OsString)> {
+pub fn base_environment() -> Vec<(OsString, OsString)> {
     vec![("PATH".into(), "/usr/local/bin:/usr/bin:/bin".into())]
 }
 

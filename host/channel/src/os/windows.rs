@@ -74,7 +74,7 @@ pub(crate) fn make_folder_private(_: &Path) -> io::Result<()> {
 }
 
 /// The environment of a daemon that its owner never started. Sockets do not work without `SystemRoot`.
-pub(crate) fn base_environment() -> Vec<(OsString, OsString)> {
+pub fn base_environment() -> Vec<(OsString, OsString)> {
     let mut root = [0; 260];
     // SAFETY: the buffer is as long as is said.
     let length = unsafe { windows_sys::Win32::System::SystemInformation::GetWindowsDirectoryW(root.as_mut_ptr(), 260) };

@@ -1,0 +1,125 @@
+//! `barbless demo`: the real daemon and the real client in a throw-away home. The commands are judged, never run.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context as _, Result, ensure};
+use barbless_channel::Home;
+use barbless_store::Store;
+use serde_json::{Value, json};
+
+use super::daemon;
+
+const HOOKS: &str = r#"{ "hooks": [
+  { "id": "no-push", "event": "tool.before", "when": { "runs": ["git push"] },
+    "do": "refuse", "with": { "reason": "Open a pull request instead." } },
+  { "id": "use-pnpm", "event": "tool.before", "when": { "runs": ["npm"] },
+    "do": "rewrite", "with": { "find": "\\bnpm\\b", "replace": "pnpm" } }
+] }"#;
+
+/// A home with a daemon, and a project. All of it goes when this does.
+struct Stage {
+    home: Home,
+    project: PathBuf,
+    client: PathBuf,
+    _folder: tempfile::TempDir,
+}
+
+impl Drop for Stage {
+    fn drop(&mut self) {
+        let _ = daemon::stop(&self.home);
+    }
+}
+
+pub fn run() -> Result<()> {
+    let stage = Stage::new()?;
+    say!("A daemon runs in a throw-away home, with these hooks:\n\n{HOOKS}\n");
+    say!(
+        "Each event goes through the real barbless-hook, as Claude Code would send it. Times are of the whole process.\n"
+    );
+
+    // The first events wait for the components to be compiled.
+    for command in ["git push", "npm ci"] {
+        stage.before_tool(command)?;
+    }
+    let (_, time) = stage.send("UserPromptSubmit", json!({ "prompt": "Ship the fix." }))?;
+    step("prompt", "Ship the fix.", "only a commitment to it is sent", time)?;
+
+    let command = "cd web && git -C api push origin main";
+    let (reply, time) = stage.before_tool(command)?;
+    ensure!(reply["permissionDecision"] == "deny", "the push was not refused: {reply}");
+    step("refused", command, reply["permissionDecisionReason"].as_str().unwrap_or_default(), time)?;
+
+    let (reply, time) = stage.before_tool("npm install")?;
+    let rewritten =
+        reply["updatedInput"]["command"].as_str().with_context(|| format!("there was no rewrite: {reply}"))?;
+    step("rewritten", "npm install", rewritten, time)?;
+
+    let (_, time) = stage.send("Stop", json!({ "last_assistant_message": "Opened a pull request." }))?;
+    step("receipt", "Opened a pull request.", &stage.verified_receipt()?, time)?;
+
+    drop(stage);
+    say!("\nThe daemon has stopped, and the home is gone.");
+    Ok(())
+}
+
+fn step(what: &str, given: &str, result: &str, milliseconds: f64) -> Result<()> {
+    say!("{milliseconds:6.2} ms  {what:<10} {given}\n{:22}-> {result}", "");
+    Ok(())
+}
+
+impl Stage {
+    fn new() -> Result<Self> {
+        let client = std::env::current_exe()?.with_file_name(format!("barbless-hook{}", std::env::consts::EXE_SUFFIX));
+        ensure!(client.exists(), "{} is missing; `cargo build --release` builds both programs", client.display());
+        let folder = tempfile::Builder::new().prefix("barbless-demo-").tempdir()?;
+        let (home, project) = (Home::locate(Some(folder.path().join("home")))?, folder.path().join("shop"));
+        home.create()?;
+        std::fs::create_dir(&project)?;
+        std::fs::write(home.join("hooks.json"), HOOKS)?;
+        let stage = Self { home, project, client, _folder: folder };
+        daemon::start(&stage.home, None)?;
+        Ok(stage)
+    }
+
+    fn before_tool(&self, command: &str) -> Result<(Value, f64)> {
+        self.send("PreToolUse", json!({ "tool_name": "Bash", "tool_input": { "command": command } }))
+    }
+
+    /// The reply's `hookSpecificOutput`, and the milliseconds that the client took.
+    fn send(&self, event: &str, mut payload: Value) -> Result<(Value, f64)> {
+        for (key, value) in [("hook_event_name", event), ("session_id", "demo"), ("prompt_id", "1")] {
+            payload[key] = value.into();
+        }
+        payload["cwd"] = self.project.to_string_lossy().into();
+        let mut client = Command::new(&self.client);
+        client.args(["--agent", "claude", "--event", event, "--home"]).arg(self.home.path());
+        let started = Instant::now();
+        let mut child = client.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        child.stdin.take().context("the client has no input")?.write_all(payload.to_string().as_bytes())?;
+        let output = child.wait_with_output()?;
+        let time = started.elapsed().as_secs_f64() * 1000.0;
+
+        let mut reply: Value =
+            if output.stdout.is_empty() { json!({}) } else { serde_json::from_slice(&output.stdout)? };
+        ensure!(
+            output.status.success() && reply["systemMessage"].is_null(),
+            "{event} failed: {}",
+            reply["systemMessage"]
+        );
+        Ok((reply["hookSpecificOutput"].take(), time))
+    }
+
+    fn verified_receipt(&self) -> Result<String> {
+        let (store, mut described) = (Store::open(self.home.path())?, None);
+        let verified = store.verify()?;
+        ensure!(verified.problem.is_none(), "the log does not verify: {}", verified.problem.unwrap_or_default());
+        store.each_receipt(|receipt| -> Result<()> {
+            described = Some(format!("{}, paired by {}, verified", hex::encode(receipt.id), receipt.pairing.name()));
+            Ok(())
+        })?;
+        described.context("the turn left no receipt")
+    }
+}

@@ -1,0 +1,101 @@
+//! `hooks list` and `hooks log`.
+
+use anyhow::{Context as _, Error, Result};
+use barbless_daemon::control::Control;
+use barbless_pipeline::{Listed, Listing, Run, Scope};
+use serde_json::json;
+
+use crate::commands::proposals;
+use crate::context::{Context, folder};
+use crate::output::{self, one_line};
+use crate::owner;
+
+fn events(hook: &Listed) -> String {
+    hook.event.iter().map(|kind| kind.name()).collect::<Vec<_>>().join(", ")
+}
+
+/// A hook in full, for a review.
+pub fn describe(hook: &Listed) -> String {
+    let off = if hook.enabled { "" } else { " (switched off)" };
+    let mut lines = vec![format!("{}{off}: on {}, do {}", hook.id, events(hook), hook.action)];
+    lines.extend(hook.rest.iter().map(|(key, value)| format!("  {key}: {value}")));
+    match &hook.barred {
+        Some(reason) => lines.push(format!("  Will not run: {reason}.")),
+        None => lines.extend(hook.may.iter().map(|what| format!("  May {what}."))),
+    }
+    lines.iter().map(|line| one_line(line)).collect::<Vec<_>>().join("\n")
+}
+
+pub fn hooks(context: &Context) -> Result<()> {
+    context.with_pipeline(async |pipeline| {
+        let Listing { mut hooks, waiting, mut notices } = pipeline.list(&folder(None)?).await;
+        let proposals = pipeline.proposals().map_err(Error::msg)?;
+        match Control::SessionHooks.send::<Vec<Listed>>(&context.home) {
+            Ok(of_sessions) => {
+                let at = hooks.iter().position(|hook| hook.scope == Scope::BuiltIn).unwrap_or(hooks.len());
+                hooks.splice(at..at, of_sessions.unwrap_or_default());
+            }
+            Err(error) => notices.push(format!("The hooks of sessions are not shown: {error}")),
+        }
+        if context.json {
+            return output::json(
+                &json!({ "hooks": hooks, "waiting": waiting, "proposals": proposals, "notices": notices }),
+            );
+        }
+
+        let row = |hook: &Listed| {
+            let state = if !hook.enabled {
+                "off"
+            } else if hook.barred.is_some() {
+                "cannot run"
+            } else {
+                "on"
+            };
+            let when = hook.rest.get("when").map(ToString::to_string).unwrap_or_default();
+            let when = if when.chars().count() > 60 { when.chars().take(59).chain(['…']).collect() } else { when };
+            vec![hook.id.clone(), hook.scope.name().into(), state.into(), events(hook), hook.action.clone(), when]
+        };
+        if hooks.is_empty() {
+            say!("No hooks yet. `barbless hooks templates` has some to start from.");
+        } else {
+            output::table(&["ID", "SCOPE", "STATE", "EVENT", "DO", "WHEN"], hooks.iter().map(row))?;
+        }
+        notices.iter().try_for_each(|notice| output::line(&format!("\n{}", one_line(notice))))?;
+        if !proposals.is_empty() {
+            say!("");
+            proposals::table(&proposals)?;
+        }
+        Ok(())
+    })
+}
+
+pub fn log(context: &Context, id: Option<String>) -> Result<()> {
+    let runs = Control::Log.send::<Vec<Run>>(&context.home)?;
+    let mut runs = runs.context("the log lives in the daemon's memory, and no daemon runs")?;
+    // An agent sees its own session's runs, and no other's.
+    let own_session = owner::agent_variable().map(|_| owner::agent_session());
+    runs.retain(|run| id.as_ref().is_none_or(|id| *id == run.hook));
+    runs.retain(|run| own_session.as_ref().is_none_or(|own| own.as_ref() == Some(&run.session)));
+    if context.json {
+        return output::json(&runs);
+    }
+    if runs.is_empty() {
+        say!("No hook has run since the daemon started.");
+    }
+    for run in &runs {
+        let heading = format!("{}  {} {}  {}", output::local_time(run.time), run.agent, run.event, run.about);
+        say!("{}\n  {}", one_line(&heading), describe_run(run).replace('\n', "\n  "));
+    }
+    Ok(())
+}
+
+/// What a hook answered and printed, and how long it took.
+pub fn describe_run(run: &Run) -> String {
+    let reason = if run.reason.is_empty() { String::new() } else { format!(": {}", run.reason) };
+    let mut lines =
+        vec![format!("{} ({:.2} ms): {}{reason}", run.hook, run.microseconds as f64 / 1000.0, run.decision)];
+    lines.extend(run.command.iter().map(|command| format!("  command: {command}")));
+    lines.extend(run.context.iter().map(|context| format!("  context: {context}")));
+    lines.extend(run.printed.lines().map(|line| format!("  | {line}")));
+    lines.iter().map(|line| one_line(line)).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,56 @@
+//! One file for each command.
+
+mod allow;
+mod daemon;
+mod demo;
+mod hooks;
+mod proposals;
+mod receipts;
+mod registry;
+mod secrets;
+
+use anyhow::Result;
+
+use crate::context::Context;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Show the whole product in a throw-away home
+    Demo,
+    /// Run, start or stop the daemon
+    #[command(subcommand)]
+    Daemon(daemon::Command),
+    /// List, check, change and try hooks
+    Hooks(Box<hooks::Arguments>),
+    /// Review a project's hooks, and allow them as they are
+    Allow(allow::Allow),
+    /// Withdraw what was allowed of a project's hooks
+    Revoke(allow::Revoke),
+    /// Decide on the changes that agents proposed
+    Proposals(proposals::Arguments),
+    /// Keep named secrets, encrypted
+    #[command(subcommand)]
+    Secrets(secrets::Command),
+    /// Register the native commands that a project's hooks may name
+    #[command(subcommand)]
+    Commands(registry::Command),
+    /// List and verify the receipts of turns
+    #[command(subcommand)]
+    Receipts(receipts::Command),
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<()> {
+        match self {
+            Self::Demo => demo::run(),
+            Self::Daemon(command) => command.run(context),
+            Self::Hooks(command) => command.run(context),
+            Self::Allow(command) => command.run(context),
+            Self::Revoke(command) => command.run(context),
+            Self::Proposals(command) => command.run(context),
+            Self::Secrets(command) => command.run(context),
+            Self::Commands(command) => command.run(context),
+            Self::Receipts(command) => command.run(context),
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! What every command is given.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result, ensure};
+use barbless_channel::Home;
+use barbless_pipeline::Pipeline;
+use barbless_store::Store;
+
+pub struct Context {
+    pub home: Home,
+    pub json: bool,
+    pub yes: bool,
+}
+
+impl Context {
+    /// The home, created if need be.
+    pub fn created_home(&self) -> Result<&Home> {
+        self.home.create().with_context(|| format!("cannot create the home {}", self.home.path().display()))?;
+        Ok(&self.home)
+    }
+
+    pub fn store(&self) -> Result<Store> {
+        Ok(Store::open(self.created_home()?.path())?)
+    }
+
+    /// Does `job` with a pipeline of this process's own, so that no daemon is needed.
+    pub fn with_pipeline<T>(&self, job: impl AsyncFnOnce(Arc<Pipeline>) -> Result<T>) -> Result<T> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let done = runtime.block_on(job(barbless_daemon::pipeline(&self.home)?));
+        runtime.shutdown_background();
+        done
+    }
+}
+
+/// The absolute path of a folder that the user named, or of the working folder.
+pub fn folder(given: Option<PathBuf>) -> Result<PathBuf> {
+    let folder = std::path::absolute(given.unwrap_or_else(|| ".".into())).context("cannot find the working folder")?;
+    ensure!(folder.is_dir(), "{} is not a folder", folder.display());
+    Ok(folder)
+}
+
+/// A mistake in how a command was called, which exits with 2.
+#[derive(Debug)]
+pub struct Usage(pub String);
+
+impl fmt::Display for Usage {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Usage {}

@@ -1,1 +1,0 @@
-//! A sandboxed host for coding-agent hooks.

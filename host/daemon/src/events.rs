@@ -1,0 +1,53 @@
+//! One event's way through the daemon: from its agent's dialect, through the hooks, into the store, and back.
+
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use barbless_agents::{Decision, EventKind, Reply};
+use barbless_channel::{Answer, Code, Envelope, Failure};
+use barbless_pipeline::Mode;
+use barbless_store::{Committed, Half, Turn};
+
+use crate::Gateway;
+
+pub(crate) async fn serve(gateway: Arc<Gateway>, body: Bytes) -> Answer<Reply> {
+    answer(&gateway, &body).await.unwrap_or_else(Answer::Failed)
+}
+
+async fn answer(gateway: &Gateway, body: &[u8]) -> Result<Answer<Reply>, Failure> {
+    let other_version = || Code::RequestRejected(400).because("the daemon is of another version");
+    let (envelope, payload) = Envelope::unpack(body).ok_or_else(other_version)?;
+    let agent = barbless_agents::agent(&envelope.agent).ok_or_else(other_version)?;
+    let event = agent.read(&envelope.event, payload).map_err(|error| Code::EventUnreadable.because(error))?;
+
+    let plan = gateway.pipeline.plan(event.clone(), envelope.withheld, Mode::Live).await;
+    if plan.needs_text() {
+        return Ok(Answer::NeedText);
+    }
+    let mut verdict = plan.run().await.verdict.within(&event);
+
+    let committed =
+        envelope.commitment.map(|commitment| Committed { digest: commitment.digest, salt: commitment.salt });
+    let half = match (event.kind, committed) {
+        // What a subagent is told and answers is part of its session's turn.
+        _ if event.subagent.is_some() => None,
+        (Some(EventKind::Prompt), Some(prompt)) if matches!(verdict.decision, Decision::Refuse(_)) => {
+            Some(Half::RefusedPrompt(prompt))
+        }
+        (Some(EventKind::Prompt), Some(prompt)) => Some(Half::Prompt(prompt)),
+        (Some(EventKind::TurnEnd), answer) => Some(Half::Answer { answer, continued: event.continued }),
+        (Some(EventKind::AgentError), _) => Some(Half::Interrupted),
+        _ => event.interrupted.then_some(Half::Interrupted),
+    };
+    if let Some(half) = half {
+        let (agent, session, id) = (event.agent.clone(), event.session.clone(), event.turn.clone());
+        let (done, written) = tokio::sync::oneshot::channel();
+        gateway
+            .writer
+            .record(Turn { agent, session, id, time: jiff::Timestamp::now(), half }, |result| drop(done.send(result)));
+        if let Err(cause) = written.await.unwrap_or_else(|_| Err("the store's writer has stopped".into())) {
+            verdict.notices.push(format!("barbless: {}: this turn has no receipt: {cause}.", Code::GatewayError(500)));
+        }
+    }
+    Ok(Answer::Done(agent.reply(&event, &verdict)))
+}

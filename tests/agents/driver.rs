@@ -1,0 +1,117 @@
+//! Runs one turn of a real agent in a world, against the scripted model.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use serde_json::{Map, Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::model::{self, Call};
+use crate::support::{CLIENT, Done, World, run, write};
+
+pub const PROMPT: &str = "Do the scripted steps.";
+
+pub struct Turn {
+    pub done: Done,
+    /// The longest request that the model got, which holds the whole conversation.
+    pub conversation: String,
+}
+
+/// The call that has the agent run a shell line.
+pub fn shell(agent: &str, line: &str) -> Call {
+    match agent {
+        "claude" => ("Bash", json!({ "command": line, "description": "A scripted step" })),
+        _ => script(&format!("exec_command({})", json!({ "cmd": line }))),
+    }
+}
+
+/// Codex calls its tools from JavaScript.
+pub fn script(call: &str) -> Call {
+    ("exec", format!("text(await tools.{call})").into())
+}
+
+/// Has the agent run the client on each event that barbless knows.
+pub fn mount(world: &World, agent: &str) {
+    mount_command(world, agent, |event| {
+        format!("'{CLIENT}' --agent {agent} --event {event} --home '{}'", world.home.display())
+    });
+}
+
+/// Has the agent run `command` on each event that barbless knows.
+pub fn mount_command(world: &World, agent: &str, command: impl Fn(&str) -> String) {
+    let file = world.user_home.join(if agent == "claude" { ".claude/settings.json" } else { ".codex/hooks.json" });
+    let (mut hooks, mut trust) = (Map::new(), String::new());
+    for event in barbless_agents::agent(agent).unwrap().events().iter().map(|event| event.name) {
+        let timeout = if event == "SessionEnd" { 3 } else { 60 };
+        let handlers = json!([{ "async": false, "command": command(event), "timeout": timeout, "type": "command" }]);
+        let label: String = event
+            .chars()
+            .flat_map(|letter| letter.is_uppercase().then_some('_').into_iter().chain(letter.to_lowercase()))
+            .skip(1)
+            .collect();
+        let hash = hex::encode(Sha256::digest(json!({ "event_name": label, "hooks": handlers }).to_string()));
+        trust += &format!("[hooks.state.\"{}:{label}:0:0\"]\ntrusted_hash = \"sha256:{hash}\"\n", file.display());
+        hooks.insert(event.into(), json!([{ "hooks": handlers }]));
+    }
+    write(&file, json!({ "hooks": hooks }).to_string());
+    if agent == "codex" {
+        write(&world.user_home.join(".codex/config.toml"), trust);
+    }
+}
+
+/// Where `npm install` in this folder put the agents, unless `BARBLESS_TEST_AGENTS` names another `node_modules/.bin`.
+fn programs() -> PathBuf {
+    let own = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/agents/node_modules/.bin");
+    let folder = env::var_os("BARBLESS_TEST_AGENTS").map_or_else(own, PathBuf::from);
+    fs::canonicalize(&folder)
+        .unwrap_or_else(|_| panic!("run `npm install` in tests/agents: there is no {}", folder.display()))
+}
+
+fn agent_command(world: &World, agent: &str, model: &str) -> Command {
+    let node =
+        env::split_paths(&env::var_os("PATH").unwrap()).find(|folder| folder.join("node").exists()).expect("Node.js");
+    let mut command = world.command("timeout");
+    command.args(["--kill-after=5", "120", agent]).env("SHELL", "/bin/bash");
+    command.env("PATH", env::join_paths([programs(), node, "/usr/bin".into(), "/bin".into()]).unwrap());
+    if agent == "claude" {
+        command.env("ANTHROPIC_BASE_URL", model).env("ANTHROPIC_API_KEY", "scripted");
+        command.env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
+        command.args([
+            PROMPT,
+            "--print",
+            "--output-format",
+            "stream-json",
+            "--verbose",
+            "--permission-mode",
+            "default",
+        ]);
+    } else {
+        let provider =
+            format!(r#"model_providers.scripted={{name="scripted",base_url="{model}/v1",wire_api="responses"}}"#);
+        command.args(["exec", "--skip-git-repo-check", "--sandbox", "workspace-write", PROMPT]);
+        let quiet = ["analytics.enabled=false", "features.plugins=false", "check_for_update_on_startup=false"];
+        command
+            .args([&provider, "model_provider=scripted"].into_iter().chain(quiet).flat_map(|setting| ["-c", setting]));
+    }
+    command
+}
+
+/// Runs a turn in which the model makes these calls. `arguments` go to the agent.
+pub fn turn(world: &World, agent: &str, calls: Vec<Call>, arguments: &[&str]) -> Turn {
+    let model = model::start(calls);
+    let done = run(agent_command(world, agent, &model.url("")).args(arguments), "");
+    let longest = model.requests().into_iter().max_by_key(|request| request.body.len());
+    Turn { done, conversation: longest.map(|request| String::from_utf8(request.body).unwrap()).unwrap_or_default() }
+}
+
+/// The arguments with which the agent runs tools without asking.
+pub fn unprompted(agent: &str) -> &'static [&'static str] {
+    if agent == "claude" { &["--allowedTools", "Bash,Read,Write,Edit"] } else { &[] }
+}
+
+/// The payloads that a command mounted by [`mount_command`] wrote into `folder`, oldest first.
+pub fn recorded(folder: &Path) -> Vec<Value> {
+    let lines = fs::read_to_string(folder.join("events")).unwrap();
+    serde_json::Deserializer::from_str(&lines).into_iter().map(Result::unwrap).collect()
+}

@@ -1,0 +1,8 @@
+//! The real agents, in scratch homes, against a scripted model on loopback.
+
+mod driver;
+mod hooks;
+mod model;
+mod payloads;
+#[path = "../support/mod.rs"]
+mod support;

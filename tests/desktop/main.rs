@@ -1,0 +1,6 @@
+//! What needs a real session bus. Each test starts a `dbus-daemon` of its own.
+
+mod bus;
+mod notify;
+#[path = "../support/mod.rs"]
+mod support;

@@ -1,0 +1,5 @@
+//! End to end, through the real binaries. It needs nothing but Rust and git.
+
+mod demo;
+#[path = "../support/mod.rs"]
+mod support;
