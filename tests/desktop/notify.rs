@@ -5,7 +5,7 @@ use std::sync::mpsc::{Sender, channel};
 use std::time::Duration;
 
 use serde_json::json;
-use zbus::OwnedValue;
+use zbus::wire::OwnedVariant;
 
 use crate::bus::Bus;
 use crate::support::{AGENTS, World, run};
@@ -24,7 +24,7 @@ impl Notifications {
         title: String,
         body: String,
         _actions: Vec<String>,
-        mut hints: HashMap<String, OwnedValue>,
+        mut hints: HashMap<String, OwnedVariant>,
         _timeout: i32,
     ) -> u32 {
         self.0.send([title, body, hints.remove("sound-name").unwrap().try_into().unwrap()]).unwrap();
@@ -39,9 +39,9 @@ fn a_banner_and_its_sound_reach_the_desktop_as_text() {
         { "event": "tool.before", "do": "notify", "with": { "message": "{command}", "sound": "error" } },
     ]));
     let (bus, (sender, banners)) = (Bus::start(&world), channel());
-    let service =
-        zbus::blocking::connection::Builder::address(bus.address.as_str()).name("org.freedesktop.Notifications");
-    let _service = service.serve_at("/org/freedesktop/Notifications", Notifications(sender)).build().unwrap();
+    let service = zbus::connection::Builder::address(bus.address.as_str()).name("org.freedesktop.Notifications");
+    let _service =
+        zbus::block_on(service.serve_at("/org/freedesktop/Notifications", Notifications(sender)).build()).unwrap();
     run(world.barbless_command(&["daemon", "start"]).env("DBUS_SESSION_BUS_ADDRESS", &bus.address), "").ok();
 
     let next = || banners.recv_timeout(Duration::from_secs(60)).unwrap();
