@@ -19,7 +19,7 @@ pub use bindings::wit;
 pub use capability::Services;
 pub use capability::network::{Destination, fetch};
 pub use grant::{Grant, Narrowing, Needs};
-pub use manifest::Manifest;
+pub use manifest::{Manifest, with_manifest};
 pub use plugin::{MAX_COMPONENT_BYTES, Plugin};
 
 use crate::bindings::{ActionPre, ShellParserPre};

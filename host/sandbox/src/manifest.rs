@@ -39,6 +39,17 @@ fn yes() -> bool {
 }
 
 impl Manifest {
+    /// A hook's `with`, and the schema's `default` for each key that it lacks.
+    pub fn with_defaults(&self, given: &Map<String, Value>) -> Map<String, Value> {
+        let mut with = given.clone();
+        for (key, schema) in self.with.get("properties").and_then(Value::as_object).into_iter().flatten() {
+            if let Some(default) = schema.get("default") {
+                with.entry(key).or_insert_with(|| default.clone());
+            }
+        }
+        with
+    }
+
     pub(crate) fn read(wasm: &[u8]) -> Result<Self, String> {
         if Parser::is_core_wasm(wasm) {
             return Err("it is a core WebAssembly module, not a component; build it for wasm32-wasip2".into());
@@ -57,4 +68,28 @@ impl Manifest {
         let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
         serde_json::from_slice(json).map_err(|error| format!("its manifest is wrong: {error}"))
     }
+}
+
+/// A component with a manifest added at its end, which stands in for any that it had.
+pub fn with_manifest(wasm: &[u8], manifest: &[u8]) -> Vec<u8> {
+    // The length is LEB128, padded to five bytes.
+    let length = 1 + SECTION.len() + manifest.len();
+    let length = [0, 7, 14, 21, 28].map(|shift| (length >> shift) as u8 & 0x7f | if shift < 28 { 0x80 } else { 0 });
+    [code(wasm), &[0], &length, &[SECTION.len() as u8], SECTION.as_bytes(), manifest].concat()
+}
+
+/// A component less a manifest at its end, so that changing only the manifest compiles nothing.
+pub(crate) fn code(wasm: &[u8]) -> &[u8] {
+    let mut sections = wasmparser::BinaryReader::new(wasm, 0);
+    let mut find = || {
+        sections.read_bytes(8).ok()?;
+        loop {
+            let (start, id, mut body) =
+                (sections.current_position(), sections.read_u8().ok()?, sections.read_reader().ok()?);
+            if sections.eof() && id == 0 && body.read_string().ok()? == SECTION {
+                return Some(&wasm[..start]);
+            }
+        }
+    };
+    find().unwrap_or(wasm)
 }

@@ -54,7 +54,11 @@ impl<Pre: Send + 'static> Code<Pre> {
         let compile = || async {
             let (runtime, wasm, link) = (runtime.clone(), self.wasm.clone(), self.link);
             let linked = tokio::task::spawn_blocking(move || {
-                link(runtime.linker.instantiate_pre(&runtime.cache.load(&runtime.engine, &wasm)?)?)
+                link(
+                    runtime
+                        .linker
+                        .instantiate_pre(&runtime.cache.load(&runtime.engine, crate::manifest::code(&wasm))?)?,
+                )
             });
             match linked.await {
                 Ok(linked) => linked.map_err(|error| format!("it cannot be loaded: {error:#}")),

@@ -108,13 +108,13 @@ impl Hook {
             return Err(Mistake::at("id", format!("an id is 1 to {MAX_ID_CHARACTERS} characters on one line")));
         }
         let manifest = plugin.as_ref().ok().map(|plugin| &plugin.manifest);
+        let with = manifest.map_or_else(|| spec.with.clone(), |manifest| manifest.with_defaults(&spec.with));
         let mut grant = Grant::default();
         if let Some(manifest) = manifest {
             check_keys(spec, manifest)?;
-            grant =
-                Grant::new(&manifest.needs, &spec.grant, &spec.with, scope == Scope::Project).map_err(|message| {
-                    Mistake::at(if written.get("grant").is_some() { "grant" } else { "with" }, message)
-                })?;
+            grant = Grant::new(&manifest.needs, &spec.grant, &with, scope == Scope::Project).map_err(|message| {
+                Mistake::at(if written.get("grant").is_some() { "grant" } else { "with" }, message)
+            })?;
         }
         let timeout = match spec.timeout.map(Duration::try_from_secs_f64) {
             None if grant.waits_outside() => OUTSIDE_TIMEOUT,
@@ -128,7 +128,7 @@ impl Hook {
         let refuses = manifest.is_none_or(|manifest| manifest.refuses);
         let background = spec.background.unwrap_or(!refuses && !grant.has_say());
         let wants_shell = scope == Scope::Project && manifest.is_some_and(|manifest| manifest.needs.shell);
-        let settings = Value::Object(spec.with.clone()).to_string();
+        let settings = Value::Object(with).to_string();
         Ok(Self {
             events: events(spec, manifest)?,
             condition: Condition::new(&spec.when, user_home).map_err(|mistake| mistake.under("when"))?,
