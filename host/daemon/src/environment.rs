@@ -3,6 +3,7 @@
 
 use std::ffi::OsString;
 use std::io;
+use std::path::Path;
 use std::process::Command;
 
 use barbless_channel::{Home, Token, os, write_private};
@@ -33,7 +34,16 @@ pub fn restore(home: &Home, command: &mut Command) -> Option<u16> {
         let opened = key(&Token::read(home).ok()?).unseal(FILE.as_bytes(), &std::fs::read(home.join(FILE)).ok()?);
         serde_json::from_slice(&opened.ok()?).ok()
     };
-    let Saved { port, variables } = read().unwrap_or_else(|| Saved { port: None, variables: os::base_environment() });
+    let Saved { port, variables } = read().unwrap_or_else(|| plain(home));
     command.env_clear().envs(variables);
     port
+}
+
+/// For a daemon that its owner never started. A home of the default name tells where the user's own home is.
+fn plain(home: &Home) -> Saved {
+    let user_home = home.path().parent().filter(|_| home.path().ends_with(".barbless")).map(Path::to_owned);
+    let mut variables = os::base_environment();
+    variables
+        .extend(user_home.map(|folder| (if cfg!(windows) { "USERPROFILE" } else { "HOME" }.into(), folder.into())));
+    Saved { port: None, variables }
 }

@@ -43,14 +43,20 @@ impl Editor {
     }
 }
 
-/// Applies a JSON merge patch: `null` removes a key, and objects are merged key by key.
-pub(crate) fn patch(object: &CstObject, fields: &Map<String, Value>) {
+/// Sets some keys of a hook, and of the objects directly in it such as `when`. `null` removes a key.
+pub(crate) fn patch(hook: &CstObject, fields: &Map<String, Value>) {
+    merge(hook, fields, true);
+}
+
+fn merge(object: &CstObject, fields: &Map<String, Value>, outermost: bool) {
     for (key, value) in fields {
         match (object.get(key), value) {
             (Some(property), Value::Null) => property.remove(),
             (None, Value::Null) => {}
             (None, Value::Object(inner)) if inner.values().all(Value::is_null) => {}
-            (_, Value::Object(inner)) => patch(&object.object_value_or_set(key), inner),
+            (_, Value::Object(inner)) if outermost || inner.values().any(Value::is_null) => {
+                merge(&object.object_value_or_set(key), inner, false);
+            }
             (Some(property), _) => property.set_value(input(value)),
             (None, _) => drop(object.append(key, input(value))),
         }

@@ -44,7 +44,7 @@ pub enum Change {
     Edit {
         /// Its id.
         id: String,
-        /// A JSON merge patch: `null` removes a key.
+        /// The keys to set, in the hook or in an object directly in it. `null` removes a key.
         fields: Map<String, Value>,
     },
     /// Removes it.

@@ -24,7 +24,6 @@ pub struct Proposal {
     #[serde(flatten)]
     pub target: Target,
     /// How.
-    #[serde(flatten)]
     pub change: Change,
 }
 

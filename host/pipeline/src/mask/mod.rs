@@ -141,7 +141,7 @@ impl Masks {
         self.known_in(line).next().is_some()
     }
 
-    /// Whether a rewrite copied a mask, changed the word around it, or put it after another word than before.
+    /// Whether a rewrite copied a mask, changed the word around it, or put it both in another place and after another word.
     pub(crate) fn moved(&self, before: &str, after: &str) -> bool {
         let (before, after): (Vec<_>, Vec<_>) =
             (before.split_whitespace().collect(), after.split_whitespace().collect());
@@ -150,7 +150,7 @@ impl Masks {
         !masked(&after).into_iter().all(|new| {
             old.any(|old| {
                 let same_neighbour = before[..old].last() == after[..new].last();
-                before[old] == after[new] && (same_neighbour || old == new && before[0] == after[0])
+                before[old] == after[new] && (same_neighbour || old == new)
             })
         })
     }
