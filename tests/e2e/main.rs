@@ -1,6 +1,17 @@
 //! End to end, through the real binaries. It needs nothing but Rust and git.
 
-mod demo;
-mod plugins;
 #[path = "../support/mod.rs"]
 mod support;
+
+mod actions;
+mod channel;
+mod client;
+mod conditions;
+mod daemon;
+mod demo;
+mod hook_files;
+mod hooks_command;
+mod order;
+mod plugins;
+mod projects;
+mod secrets;
