@@ -134,7 +134,8 @@ impl Walker {
     pub fn list(&mut self, list: &[Chain]) {
         for chain in list {
             if chain.background {
-                self.subshell(|walker| walker.chain(chain));
+                let Span { start, .. } = self.subshell(|walker| walker.chain(chain));
+                self.commands[start as usize..].iter_mut().for_each(|command| command.background = true);
             } else {
                 self.chain(chain);
             }
@@ -313,8 +314,18 @@ impl Walker {
         let index = self.commands.len();
         let (plain, folder) = (programs::plain(&words), self.folder.clone());
         let function = words.first().and_then(|name| self.functions.iter().rposition(|known| known.name == name.text));
-        let (wrapper, remote) = (self.wrapper, self.remote);
-        self.commands.push(Command { words, plain, assignments, redirects, input, folder, wrapper, remote });
+        let (wrapper, remote, background) = (self.wrapper, self.remote, false);
+        self.commands.push(Command {
+            words,
+            plain,
+            assignments,
+            redirects,
+            input,
+            folder,
+            wrapper,
+            remote,
+            background,
+        });
         let command = &self.commands[index];
         if command.words.is_empty() {
             return self.variables.extend(command.assignments.iter().cloned());

@@ -28,7 +28,7 @@ pub mod bindings;
 pub mod path;
 
 pub use bindings::barbless::plugin::types::{Decision, Event, Project, Tool, ToolKind, Verdict};
-pub use bindings::barbless::plugin::{desktop, process, secrets, shell};
+pub use bindings::barbless::plugin::{desktop, output, process, secrets, shell};
 pub use event::replace_placeholders;
 
 /// Any error. Its text is what the user sees as the hook's failure.
