@@ -2,6 +2,7 @@
 
 use serde_json::{Map, json};
 
+use crate::handover::Route;
 use crate::hook_json::{self, Fields};
 use crate::{Abilities, Agent, Decision, Event, EventKind, NativeEvent, Reply, ToolKind, Unreadable, Verdict};
 
@@ -54,6 +55,10 @@ impl Agent for Claude {
         &["CLAUDE_CODE_SESSION_ID", "CLAUDECODE", "CLAUDE_PROJECT_DIR"]
     }
 
+    fn route(&self) -> Route {
+        Route::ExitTrap
+    }
+
     fn spoken_fields(&self) -> &'static [&'static str] {
         &["prompt", "last_assistant_message", "delta", "compact_summary", "custom_instructions", "command_args"]
     }
@@ -69,6 +74,10 @@ impl Agent for Claude {
             tool.files = paths.map(str::to_owned).collect();
         }
         let response = fields.take("tool_response");
+        tool.background = tool.name == "Monitor"
+            || tool.input["run_in_background"] == true
+            || response["backgroundTaskId"].is_string();
+        tool.output_file = response["persistedOutputPath"].as_str().map(str::to_owned);
         if let Some(error) = fields.text("error") {
             tool.exit_code = error.lines().next().and_then(|line| line.strip_prefix("Exit code ")?.parse().ok());
             tool.output = Some(error);
@@ -76,6 +85,9 @@ impl Agent for Claude {
             let stderr = response["stderr"].as_str().unwrap_or_default();
             tool.output = Some(if stderr.is_empty() { stdout.to_owned() } else { format!("{stdout}\n{stderr}") });
             tool.exit_code = Some(0);
+            // A replacement would drop the picture, the interruption or the task's id.
+            event.abilities.output &=
+                !(tool.background || response["isImage"] == true || response["interrupted"] == true);
         } else {
             tool.output = hook_json::response_text(response);
             // Each other tool's output has a shape of its own, and a replacement in any other shape is ignored.

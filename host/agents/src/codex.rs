@@ -2,6 +2,7 @@
 
 use serde_json::{Map, json};
 
+use crate::handover::Route;
 use crate::hook_json::{self, Fields};
 use crate::{Abilities, Agent, Event, EventKind, NativeEvent, Reply, ToolKind, Unreadable, Verdict};
 
@@ -13,7 +14,11 @@ const EVENTS: &[NativeEvent] = {
         NativeEvent::new("SessionStart", SessionStart, Abilities::CONTEXT),
         NativeEvent::new("SessionEnd", SessionEnd, Abilities::NONE),
         NativeEvent::new("UserPromptSubmit", Prompt, Abilities { refuse: true, ..Abilities::CONTEXT }),
-        NativeEvent::new("PreToolUse", ToolBefore, Abilities { refuse: true, rewrite: true, ..Abilities::CONTEXT }),
+        NativeEvent::new(
+            "PreToolUse",
+            ToolBefore,
+            Abilities { refuse: true, rewrite: true, intercept: true, ..Abilities::CONTEXT },
+        ),
         NativeEvent::new("PostToolUse", ToolAfter, Abilities::CONTEXT),
         NativeEvent::new("PermissionRequest", Permission, Abilities { refuse: true, ..Abilities::NOTICE }),
         NativeEvent::new("Stop", TurnEnd, Abilities { refuse: true, ..Abilities::NOTICE }),
@@ -50,6 +55,10 @@ impl Agent for Codex {
 
     fn session_variables(&self) -> &'static [&'static str] {
         &["CODEX_SESSION_ID", "CODEX_THREAD_ID", "CODEX_SANDBOX"]
+    }
+
+    fn route(&self) -> Route {
+        Route::Relay
     }
 
     fn spoken_fields(&self) -> &'static [&'static str] {

@@ -83,6 +83,8 @@ pub struct Abilities {
     pub context: bool,
     /// It replaces the tool's output.
     pub output: bool,
+    /// The tool's shell can be made to hand its output over.
+    pub intercept: bool,
     /// It shows the user a message.
     pub notice: bool,
 }
@@ -95,6 +97,7 @@ impl Abilities {
         rewrite: false,
         context: false,
         output: false,
+        intercept: false,
         notice: false,
     };
     pub(crate) const NOTICE: Self = Self { notice: true, ..Self::NONE };
@@ -137,6 +140,10 @@ pub struct Tool {
     pub files: Vec<String>,
     /// What it printed, once it has run.
     pub output: Option<String>,
+    /// A file with all of that, where the agent gave only a part.
+    pub output_file: Option<String>,
+    /// Whether the agent reads its output as it comes, rather than waiting for its end.
+    pub background: bool,
     /// How it exited, where the agent says.
     pub exit_code: Option<i32>,
 }
@@ -158,6 +165,8 @@ pub struct Event {
     pub turn: Option<String>,
     /// The subagent that caused it.
     pub subagent: Option<String>,
+    /// The file in which the agent records the session.
+    pub transcript: Option<String>,
     /// The working folder.
     pub cwd: String,
     /// Whether the session runs tools without asking.

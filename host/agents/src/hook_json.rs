@@ -32,6 +32,7 @@ impl Fields {
     ) -> Result<Event, Unreadable> {
         let mut event = agent.bare_event(name);
         event.session = self.text("session_id").unwrap_or_default();
+        event.transcript = self.text("transcript_path");
         event.subagent = self.text("agent_id");
         event.cwd = self.text("cwd").unwrap_or_default();
         event.skips_permissions = self.take("permission_mode") == "bypassPermissions";

@@ -3,6 +3,7 @@
 mod claude;
 mod codex;
 mod event;
+pub mod handover;
 mod hook_json;
 mod payload;
 mod verdict;
@@ -53,6 +54,11 @@ pub trait Agent: Sync {
     /// The top-level field that holds the answer at the end of a turn.
     fn answer_field(&self) -> &'static str {
         "last_assistant_message"
+    }
+
+    /// How the output of its shell commands comes to be trimmed.
+    fn route(&self) -> handover::Route {
+        handover::Route::Reply
     }
 
     /// Reads the payload of the event that the agent calls `name`.

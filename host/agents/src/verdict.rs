@@ -65,6 +65,9 @@ pub struct Verdict {
     pub context: Vec<String>,
     /// What replaces the tool's output.
     pub output: Option<String>,
+    /// Whether a hook asks to be given the output of the tool that is about to run.
+    #[serde(skip)]
+    pub intercept: bool,
     /// Messages for the user.
     pub notices: Vec<String>,
 }

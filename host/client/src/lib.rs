@@ -5,6 +5,7 @@
 
 mod deliver;
 mod flags;
+mod shell;
 mod watchdog;
 
 use std::io::{self, Write};
@@ -68,6 +69,7 @@ fn serve(flags: Flags, caller: &mut Caller) -> Result<Reply, Failure> {
     }
 
     let home = Home::locate(flags.home)?;
+    shell::prepare(agent, &caller.event, &home);
     let session = outline.as_ref().ok().and_then(|outline| outline.text("session_id")).unwrap_or_default();
     let delivered = match flags.problem {
         Some(problem) => Err(Code::Usage.because(problem)),

@@ -18,13 +18,16 @@ async fn answer(gateway: &Gateway, body: &[u8]) -> Result<Answer<Reply>, Failure
     let other_version = || Code::RequestRejected(400).because("the daemon is of another version");
     let (envelope, payload) = Envelope::unpack(body).ok_or_else(other_version)?;
     let agent = barbless_agents::agent(&envelope.agent).ok_or_else(other_version)?;
-    let event = agent.read(&envelope.event, payload).map_err(|error| Code::EventUnreadable.because(error))?;
+    let mut event = agent.read(&envelope.event, payload).map_err(|error| Code::EventUnreadable.because(error))?;
+
+    gateway.handover.unwrap(agent, &mut event);
 
     let plan = gateway.pipeline.plan(event.clone(), envelope.withheld, Mode::Live).await;
     if plan.needs_text() {
         return Ok(Answer::NeedText);
     }
     let mut verdict = plan.run().await.verdict.within(&event);
+    gateway.handover.conclude(agent, &event, &mut verdict);
 
     let committed =
         envelope.commitment.map(|commitment| Committed { digest: commitment.digest, salt: commitment.salt });

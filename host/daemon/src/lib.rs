@@ -4,6 +4,7 @@ mod channel;
 pub mod control;
 pub mod environment;
 mod events;
+mod handover;
 mod keeper;
 mod server;
 
@@ -16,6 +17,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use barbless_channel::{Endpoint, Gate, Home, READY, Token, os};
 use barbless_pipeline::Pipeline;
 use barbless_store::Writer;
+pub use handover::{Saved, background_mark};
 pub use keeper::keeper;
 
 /// How long a daemon that is stopping waits for requests, and then for hooks in the background.
@@ -24,6 +26,7 @@ const GRACE: Duration = Duration::from_secs(2);
 /// What every request works with.
 struct Gateway {
     gate: Gate,
+    handover: handover::Handover,
     pipeline: Arc<Pipeline>,
     writer: Writer,
 }
@@ -72,6 +75,7 @@ pub fn run(home: &Home, port: Option<u16>, starter: Starter) -> Result<()> {
 
     let gateway = Arc::new(Gateway {
         gate: Gate::new(&token, endpoint.address),
+        handover: handover::Handover::new(home),
         pipeline: pipeline(home)?,
         writer: Writer::start(home.path().to_owned())?,
     });
@@ -101,6 +105,13 @@ async fn serve(home: &Home, endpoint: Endpoint, listener: TcpListener, gateway: 
     tokio::spawn({
         let pipeline = pipeline.clone();
         async move { pipeline.warm_up().await }
+    });
+
+    tokio::spawn(async {
+        loop {
+            let _ = tokio::task::spawn_blocking(barbless_output::Kept::sweep).await;
+            tokio::time::sleep(Duration::from_secs(600)).await;
+        }
     });
 
     let orphaned = async {

@@ -141,6 +141,11 @@ impl Grant {
         self.may.approve || self.may.rewrite || self.may.context || self.may.output
     }
 
+    /// Whether all that it can do is to replace output.
+    pub fn only_filters(&self) -> bool {
+        self.may.output && !(self.may.approve || self.may.rewrite || self.may.context || self.has_effects())
+    }
+
     /// Each thing that it may do, in plain words.
     pub fn describe(&self) -> Vec<String> {
         let may = &self.may;

@@ -8,7 +8,7 @@ use wasmtime_wasi::{WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use crate::capability::network::Network;
-use crate::capability::{Access, NoServices, files, process};
+use crate::capability::{Access, NoServices, files, output, process};
 use crate::transcript::Transcript;
 use crate::{Call, bindings};
 
@@ -19,6 +19,7 @@ pub(crate) struct State {
     pub limits: StoreLimits,
     pub access: Access,
     pub origin: process::Origin,
+    pub output: output::Use,
     wasi: WasiCtx,
     http: WasiHttpCtx,
     network: Network,
@@ -40,7 +41,8 @@ impl State {
         wasi.stdout(transcript.clone()).stderr(transcript.clone());
         files::preopen(&mut wasi, &call.grant, &call.event.project.root, &transcript);
         let access = Access { grant: call.grant.clone(), services: call.services.clone(), transcript };
-        Self::new(wasi, access, process::Origin::of(call.event))
+        let output = output::Use { source: call.output.clone(), intercepts: false };
+        Self { output, ..Self::new(wasi, access, process::Origin::of(call.event)) }
     }
 
     fn new(mut wasi: WasiCtxBuilder, access: Access, origin: process::Origin) -> Self {
@@ -49,6 +51,7 @@ impl State {
             network: Network(access.clone()),
             access,
             origin,
+            output: output::Use::default(),
             wasi: wasi.build(),
             http: WasiHttpCtx::new(),
             table: ResourceTable::new(),

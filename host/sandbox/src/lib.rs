@@ -18,6 +18,7 @@ use std::time::Duration;
 pub use bindings::wit;
 pub use capability::Services;
 pub use capability::network::{Destination, fetch};
+pub use capability::output::ToolOutput;
 pub use grant::{Grant, Narrowing, Needs};
 pub use manifest::{Manifest, with_manifest};
 pub use plugin::{MAX_COMPONENT_BYTES, Plugin};
@@ -45,6 +46,8 @@ pub struct Call<'a> {
     pub timeout: Duration,
     /// What its capabilities draw on.
     pub services: Arc<dyn Services>,
+    /// What the tool printed, once it has run.
+    pub output: Option<Arc<dyn ToolOutput>>,
 }
 
 /// How a call went.
@@ -53,6 +56,8 @@ pub struct Ran {
     pub result: Result<wit::Verdict, String>,
     /// What it printed, and what it was denied.
     pub printed: String,
+    /// Whether it asked to be given the output of the tool that is about to run.
+    pub intercepts: bool,
 }
 
 /// The engine and the built-in components.
@@ -109,7 +114,7 @@ impl Sandbox {
     pub async fn call(&self, plugin: &Plugin, call: Call<'_>) -> Ran {
         let action = match plugin.code.load(&self.runtime).await {
             Ok(action) => action,
-            Err(cause) => return Ran { result: Err(cause), printed: String::new() },
+            Err(cause) => return Ran { result: Err(cause), printed: String::new(), intercepts: false },
         };
         let mut store = self.runtime.store(State::granted(&call));
         let handle = async {
@@ -119,6 +124,6 @@ impl Sandbox {
         let result = self.runtime.limit(&plugin.code.instances, call.timeout, handle).await.flatten();
         let transcript = &store.data().access.transcript;
         let result = result.and_then(|verdict| capability::agent::confine(verdict, plugin, &call.grant, transcript));
-        Ran { result, printed: transcript.take() }
+        Ran { result, printed: transcript.take(), intercepts: store.data().output.intercepts }
     }
 }

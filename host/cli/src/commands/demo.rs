@@ -30,6 +30,7 @@ struct Stage {
 impl Drop for Stage {
     fn drop(&mut self) {
         let _ = daemon::stop(&self.home);
+        barbless_output::Kept::end_session("demo");
     }
 }
 
@@ -56,6 +57,15 @@ pub fn run() -> Result<()> {
     let rewritten =
         reply["updatedInput"]["command"].as_str().with_context(|| format!("there was no rewrite: {reply}"))?;
     step("rewritten", "npm install", rewritten, time)?;
+
+    let log: String =
+        (1..=5000).map(|n| format!("test case_{n} ... {}\n", if n == 3141 { "FAILED" } else { "ok" })).collect();
+    let call =
+        json!({ "tool_name": "Bash", "tool_input": { "command": "make test" }, "tool_response": { "stdout": log } });
+    let (reply, time) = stage.send("PostToolUse", call)?;
+    let cut = reply["updatedToolOutput"]["stdout"].as_str().context("the log was not trimmed")?;
+    let failure = cut.lines().find(|line| line.contains("FAILED")).context("the failure was cut")?;
+    step("trimmed", "make test", &format!("{} bytes to {}, keeping `{failure}`", log.len(), cut.len()), time)?;
 
     let (_, time) = stage.send("Stop", json!({ "last_assistant_message": "Opened a pull request." }))?;
     step("receipt", "Opened a pull request.", &stage.verified_receipt()?, time)?;

@@ -8,6 +8,7 @@ mod proposals;
 mod receipts;
 mod registry;
 mod secrets;
+mod trim;
 
 use anyhow::Result;
 
@@ -22,6 +23,14 @@ pub enum Command {
     Daemon(daemon::Command),
     /// List, check, change and try hooks
     Hooks(Box<hooks::Arguments>),
+    /// Cut a log on standard input to what the agent would get
+    Trim(trim::Trim),
+    #[cfg(unix)]
+    #[command(hide = true)]
+    ShellExit(trim::ShellExit),
+    #[cfg(unix)]
+    #[command(hide = true)]
+    Relay(trim::Relay),
     /// Review a project's hooks, and allow them as they are
     Allow(allow::Allow),
     /// Withdraw what was allowed of a project's hooks
@@ -45,6 +54,11 @@ impl Command {
             Self::Demo => demo::run(),
             Self::Daemon(command) => command.run(context),
             Self::Hooks(command) => command.run(context),
+            Self::Trim(command) => command.run(context),
+            #[cfg(unix)]
+            Self::ShellExit(command) => command.run(context),
+            #[cfg(unix)]
+            Self::Relay(command) => command.run(context),
             Self::Allow(command) => command.run(context),
             Self::Revoke(command) => command.run(context),
             Self::Proposals(command) => command.run(context),

@@ -158,6 +158,11 @@ impl Hook {
         sandbox.check(self.plugin.as_ref()?, &self.settings).await
     }
 
+    /// Whether all that it does is to replace output.
+    pub(crate) fn is_filter(&self) -> bool {
+        self.grant.only_filters() && !self.guard
+    }
+
     /// Whether it would run at all.
     pub(crate) fn is_active(&self) -> bool {
         self.enabled && self.barred.is_none()
@@ -199,7 +204,16 @@ fn events(spec: &HookSpec, manifest: Option<&Manifest>) -> Result<Vec<EventKind>
             )
         })
     };
-    names.0.iter().map(kind).collect()
+    let mut kinds = names.0.iter().map(kind).collect::<Result<Vec<_>, _>>()?;
+    // A filter has to ask for a tool's output before the tool runs, whichever later event its hook names.
+    let asks = |manifest: &Manifest| {
+        manifest.needs.output && !manifest.refuses && manifest.events.contains(&EventKind::ToolBefore)
+    };
+    let after = kinds.iter().any(|kind| matches!(kind, EventKind::ToolAfter | EventKind::ToolFailed));
+    if after && manifest.is_some_and(asks) && !kinds.contains(&EventKind::ToolBefore) {
+        kinds.push(EventKind::ToolBefore);
+    }
+    Ok(kinds)
 }
 
 /// Checks the keys of `with` against the manifest's schema, which takes no code. The action checks the values.

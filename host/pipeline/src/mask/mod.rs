@@ -59,6 +59,10 @@ impl Masks {
         })
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.by_mask.len()
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.by_mask.is_empty()
     }

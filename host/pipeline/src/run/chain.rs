@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use barbless_agents::{Decision, EventKind, Verdict};
+use barbless_output::Output;
 
 use super::invoke::{Answer, Match};
 use super::log::{Run, Step};
@@ -61,7 +62,11 @@ impl Chain {
 
     /// Checks a hook's conditions and limits.
     fn admit(&mut self, at: usize, layer: &Layer, hook: &Hook) -> Option<Match> {
-        let Plan { mode, session, only, .. } = &self.plan;
+        let Plan { mode, session, only, filters_only, subject, .. } = &self.plan;
+        let can_filter = subject.event.abilities.output || subject.event.abilities.intercept;
+        if if hook.is_filter() { !can_filter } else { *filters_only } {
+            return None;
+        }
         if only.as_ref().is_some_and(|id| *id != hook.id) {
             return None;
         }
@@ -100,7 +105,8 @@ impl Chain {
         if hook.background && self.plan.mode == Mode::Live {
             return self.detach(layer, hook, matched);
         }
-        let timeout = hook.timeout.min(MAX_TIMEOUT.saturating_sub(self.started.elapsed()));
+        let timeout = (hook.timeout + self.plan.subject.reading_time(hook))
+            .min(MAX_TIMEOUT.saturating_sub(self.started.elapsed()));
         let (answer, mut run) = self.plan.invoke(layer, hook, &matched, timeout).await;
         match answer {
             Err(cause) => self.fail(hook, &cause),
@@ -169,6 +175,7 @@ impl Chain {
 
     async fn apply(&mut self, at: usize, hook: &Hook, answer: Answer, run: &mut Run) {
         let (abilities, subject) = (self.plan.subject.event.abilities, &mut self.plan.subject);
+        self.verdict.intercept |= answer.intercepts && abilities.intercept;
         match answer.context {
             Some(context) if abilities.context => self.verdict.context.push(context),
             Some(_) => ignored(run, "context"),
@@ -176,7 +183,9 @@ impl Chain {
         }
         match (answer.output, &mut subject.shown.tool) {
             (Some(output), Some(tool)) if abilities.output => {
-                self.verdict.output = Some(subject.masks.restore(&output));
+                let restored = subject.masks.restore(&output);
+                subject.output = Some(Output::text(&restored, &subject.event.session));
+                self.verdict.output = Some(restored);
                 tool.output = Some(output);
             }
             (Some(_), _) => ignored(run, "output"),

@@ -7,6 +7,7 @@ use barbless_sandbox::{Call, Ran, wit};
 
 use super::git::Branch;
 use super::log::Run;
+use super::output::Masked;
 use super::{Layer, Plan};
 use crate::language::condition::{Truth, View};
 use crate::language::hook::{Hook, Scope};
@@ -32,6 +33,7 @@ pub(crate) struct Answer {
     pub command: Option<String>,
     pub context: Option<String>,
     pub output: Option<String>,
+    pub intercepts: bool,
 }
 
 impl Plan {
@@ -71,15 +73,22 @@ impl Plan {
     ) -> (Result<Answer, String>, Run) {
         self.show_to(layer, hook, matched);
         let (time, started) = (jiff::Timestamp::now(), Instant::now());
+        let subject = &mut self.subject;
+        let whole = hook.grant.may.output.then(|| subject.whole_output()).flatten();
+        let whole = whole.map(|output| Masked::new(output, subject.secrets.clone(), subject.masks.clone()));
+        let output = whole.clone().map(|whole| whole as _);
         let (event, services) = (&self.subject.shown, self.pipeline.clone());
-        let call = Call { event, settings: &hook.settings, grant: hook.grant.clone(), timeout, services };
-        let Ran { result, printed } = match &hook.plugin {
+        let call = Call { event, settings: &hook.settings, grant: hook.grant.clone(), timeout, services, output };
+        let Ran { result, printed, intercepts } = match &hook.plugin {
             Ok(plugin) => self.pipeline.sandbox.call(plugin, call).await,
-            Err(cause) => Ran { result: Err(cause.clone()), printed: String::new() },
+            Err(cause) => Ran { result: Err(cause.clone()), printed: String::new(), intercepts: false },
         };
         let microseconds = started.elapsed().as_micros() as u64;
 
         let subject = &mut self.subject;
+        if let Some(whole) = whole {
+            subject.masks = whole.masks();
+        }
         let answer = match result {
             Err(cause) => Err(printable(&shortened(&subject.mask(&cause), LOGGED_BYTES))),
             Ok(wit::Verdict { decision, command, context, output }) => Ok(Answer {
@@ -92,6 +101,7 @@ impl Plan {
                 command: command.filter(|command| subject.command().is_some_and(|old| old != command)),
                 context: context.filter(|context| !context.trim().is_empty()).map(|context| subject.mask(&context)),
                 output,
+                intercepts,
             }),
         };
         let logged = |text: &String| shortened(text, LOGGED_BYTES);

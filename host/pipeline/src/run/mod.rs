@@ -5,6 +5,7 @@ mod chain;
 pub(crate) mod git;
 mod invoke;
 pub(crate) mod log;
+mod output;
 pub(crate) mod session;
 pub(crate) mod subject;
 
@@ -12,7 +13,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use barbless_agents::{Decision, Event, EventKind, Verdict};
+use barbless_agents::{Abilities, Decision, Event, EventKind, Verdict};
+use barbless_output::Output;
 
 use self::chain::Chain;
 use self::log::Step;
@@ -67,6 +69,7 @@ pub struct Plan {
     pub(crate) layers: Arc<[Layer]>,
     pub(crate) subject: Subject,
     only: Option<String>,
+    filters_only: bool,
 }
 
 impl Pipeline {
@@ -97,7 +100,22 @@ impl Pipeline {
         let own = self.sessions.hooks.lock().get(&event.session).map(|own| own.loaded.clone());
         layers.extend(own.map(|loaded| Layer { loaded, project: None }));
         let subject = Subject::new(self, event, withheld, place);
-        Plan { pipeline: self.clone(), mode, session, layers: layers.into(), subject, only: None }
+        Plan { pipeline: self.clone(), mode, session, layers: layers.into(), subject, only: None, filters_only: false }
+    }
+}
+
+impl Pipeline {
+    /// Runs, on output that a shell hands over, the hooks that may replace it and can do nothing else. The others
+    /// have their turn when the agent reports the call.
+    pub async fn filter(self: &Arc<Self>, event: Event, output: Output) -> Verdict {
+        let abilities = Abilities { output: true, notice: true, ..Abilities::default() };
+        let failed = event.tool.as_ref().is_some_and(|tool| tool.exit_code.is_some_and(|code| code != 0));
+        let mut plan = self.plan(Event { abilities, ..event }, false, Mode::Live).await;
+        // To a filter that names `tool.after` alone, a failed command is one more that has run.
+        let named = hooks_on(&plan.layers, EventKind::ToolFailed).any(|(_, hook)| hook.is_filter());
+        plan.subject.event.kind = Some(if failed && named { EventKind::ToolFailed } else { EventKind::ToolAfter });
+        plan.subject.output = Some(output);
+        Plan { filters_only: true, ..plan }.run().await.verdict
     }
 }
 

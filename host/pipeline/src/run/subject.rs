@@ -2,13 +2,16 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use barbless_agents::{Event, EventKind, ToolKind};
+use barbless_output::Output;
 use barbless_sandbox::wit;
 
 use super::git::{self, Branch};
 use crate::Pipeline;
 use crate::language::condition::Truth;
+use crate::language::hook::Hook;
 use crate::mask::Masks;
 use crate::secrets::Known;
 use crate::sources::place::{Place, normalized, resolved};
@@ -27,6 +30,8 @@ pub(crate) struct Subject {
     pub branch: Branch,
     /// What `git.before` fires for.
     pub git: Vec<(Place, Branch)>,
+    /// The tool's whole output, as the last hook left it. Made when a hook first could read it.
+    pub output: Option<Output>,
     pub masks: Masks,
     pub secrets: Arc<Known>,
     real_files: OnceLock<Vec<PathBuf>>,
@@ -70,6 +75,7 @@ impl Subject {
             text: event.text.as_ref().map(|text| masks.text(&secrets.masker, text)),
             branch: place.branch().into(),
             git: Vec::new(),
+            output: None,
             real_files: OnceLock::new(),
             has_details: false,
             event,
@@ -148,6 +154,21 @@ impl Subject {
         shown.input = input.to_string();
         shown.output = tool.output.as_ref().map(|output| self.masks.text(&self.secrets.masker, output));
         self.has_details = true;
+    }
+
+    pub(crate) fn whole_output(&mut self) -> Option<Output> {
+        let (tool, session) = (self.event.tool.as_ref()?, &self.event.session);
+        if self.output.is_none() {
+            let file = tool.output_file.as_ref().map(|file| Output::file(file.into(), session));
+            self.output = file.or_else(|| Some(Output::text(tool.output.as_ref()?, session)));
+        }
+        self.output.clone()
+    }
+
+    /// The time that a hook gets beyond its own, for reading long output: a second for each 5 MB.
+    pub(crate) fn reading_time(&mut self, hook: &Hook) -> Duration {
+        let output = hook.grant.may.output.then(|| self.whole_output()).flatten();
+        Duration::from_secs(output.map_or(0, |output| output.size() / 5_000_000))
     }
 
     /// The tool's files, and where each really leads.

@@ -5,6 +5,7 @@ pub(crate) mod agent;
 mod desktop;
 pub(crate) mod files;
 pub(crate) mod network;
+pub(crate) mod output;
 pub(crate) mod process;
 mod secrets;
 

@@ -1,6 +1,7 @@
 //! `hooks events` and `hooks templates`.
 
 use anyhow::{Context as _, Result};
+use barbless_agents::handover::Route;
 use barbless_agents::{AGENTS, Abilities, Agent, EventKind};
 use barbless_pipeline::Template;
 use serde_json::{Map, json};
@@ -12,6 +13,9 @@ use crate::output;
 fn powers(agent: &dyn Agent, kind: EventKind) -> Option<Vec<&'static str>> {
     let native = agent.events().iter().find(|native| native.kind == kind.carrier())?;
     let Abilities { refuse, ask, approve, rewrite, context, output, .. } = native.abilities;
+    // Some shells hand their output over before the agent reads it.
+    let output =
+        output || agent.route() != Route::Reply && matches!(kind, EventKind::ToolAfter | EventKind::ToolFailed);
     let all = [
         (refuse, "refuse"),
         (ask, "ask"),
@@ -46,6 +50,10 @@ pub fn events(context: &Context) -> Result<()> {
         "\n\"-\": the agent has no such event. \"observe\": hooks run in the background, and their answers are only logged."
     );
     say!("An agent that cannot ask is refused instead. Only one that can approve skips its prompts.");
+    say!("\nTrim leaves the output of these commands alone, as no route to it is safe:");
+    for agent in AGENTS {
+        say!("  {}: {}", agent.name(), agent.route().left_alone());
+    }
     Ok(())
 }
 
