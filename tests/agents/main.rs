@@ -6,3 +6,4 @@ mod model;
 mod payloads;
 #[path = "../support/mod.rs"]
 mod support;
+mod trim;

@@ -15,3 +15,5 @@ mod order;
 mod plugins;
 mod projects;
 mod secrets;
+mod trim;
+mod trim_routes;

@@ -3,6 +3,7 @@
 
 pub mod guest;
 pub mod server;
+pub mod trim;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -31,6 +32,7 @@ impl World {
         let (home, project) = (user_home.join(".barbless"), user_home.join("project"));
         fs::create_dir_all(&home).unwrap();
         fs::create_dir_all(&project).unwrap();
+        fs::create_dir_all(user_home.join("tmp")).unwrap();
         // All worlds share one code cache, or each test would compile the built-ins again.
         let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
         fs::create_dir_all(&cache).unwrap();
@@ -58,7 +60,7 @@ impl World {
         let mut command = Command::new(program);
         command.env_clear().env("HOME", &self.user_home).env("PATH", "/usr/local/bin:/usr/bin:/bin");
         command.env("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}/no-bus", self.user_home.display()));
-        command.current_dir(&self.project);
+        command.env("TMPDIR", self.user_home.join("tmp")).current_dir(&self.project);
         command
     }
 
