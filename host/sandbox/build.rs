@@ -57,6 +57,8 @@ fn compile(root: &Path, out: &Path, names: &[String]) -> PathBuf {
     for name in ["CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CARGO_BUILD_BUILD_DIR"] {
         cargo.env_remove(name);
     }
+    // Text is scanned sixteen bytes at a time.
+    cargo.env("CARGO_TARGET_WASM32_WASIP2_RUSTFLAGS", "-Ctarget-feature=+simd128");
     assert!(cargo.status().is_ok_and(|status| status.success()), "the built-in actions did not compile");
     target_dir.join(TARGET).join("plugin")
 }

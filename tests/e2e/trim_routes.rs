@@ -124,10 +124,7 @@ fn the_relay_trims_and_is_otherwise_the_same() {
     assert_trimmed(&done.stdout);
     assert_eq!(done.code, Some(3));
 
-    write(
-        &world.project.join("report"),
-        "env | sort; pwd; cat; trap; no-such-tool",
-    );
+    write(&world.project.join("report"), "env | sort; pwd; cat; trap; no-such-tool");
     for command in
         ["sh report; echo $0 $# $-; no-such-tool", "sh -e run-tests 0 >/dev/null 2>&1; kill -TERM $$", "set -e; ./none"]
     {

@@ -42,7 +42,7 @@ impl Log {
     pub fn push(&mut self, number: u64, text: &[u8]) {
         let body = prefix::unwrap(text);
         let shape = Shape::of(body);
-        let kind = self.sieve.kind(shape, || kind::classify(body));
+        let kind = self.sieve.kind(shape, body);
         if kind == Kind::Frame
             && let Some(above) = self.lines.len().checked_sub(1)
         {

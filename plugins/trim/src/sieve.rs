@@ -5,8 +5,9 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use crate::failures::names_test;
-use crate::kind::Kind;
+use crate::kind::{Kind, classify};
 use crate::log::Log;
+use crate::place::contains;
 use crate::shape::{Shape, exact, mix};
 use crate::warnings;
 
@@ -85,14 +86,18 @@ pub struct Sieve {
 
 impl Sieve {
     /// The kind of a line. In a long log, lines of one shape are classified once, unless their numbers matter.
-    pub fn kind(&mut self, shape: Shape, classify: impl FnOnce() -> Kind) -> Kind {
+    pub fn kind(&mut self, shape: Shape, line: &[u8]) -> Kind {
         if !self.begun {
-            return classify();
+            return classify(line);
         }
         let slot = self.views[0].seen.slot(shape.whole);
         slot.kind.unwrap_or_else(|| {
-            let kind = classify();
-            slot.kind = Some(kind).filter(|kind| !matches!(kind, Kind::Summary | Kind::Tally | Kind::Warning));
+            let kind = classify(line);
+            slot.kind = Some(kind).filter(|kind| match kind {
+                Kind::Summary | Kind::Tally => false,
+                Kind::Warning => contains(line, "warning"),
+                _ => true,
+            });
             kind
         })
     }

@@ -17,7 +17,11 @@ pub fn keys(line: &[u8]) -> (u64, u64) {
     let text = line.trim_ascii();
     let (mut sort, mut named, mut quoted) = (0, 0, false);
     for token in tokens(&text[message_start(text, place::leading(text).as_ref())..]) {
-        if is_measure(token) || place::find(token).is_some() {
+        if token.iter().all(u8::is_ascii_alphabetic) {
+            let word = exact(token);
+            (sort, named) = (if quoted { sort } else { mix(sort, word) }, mix(named, word));
+            continue;
+        } else if is_measure(token) || place::find(token).is_some() {
             continue;
         }
         let quotes = token.iter().filter(|byte| matches!(byte, b'\'' | b'"' | b'`' | 0xe2)).count();

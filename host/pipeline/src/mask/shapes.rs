@@ -98,12 +98,26 @@ pub(super) fn find(text: &str, literal: Option<fn(&str) -> usize>) -> Vec<(Range
     });
     static COMPILED: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
 
-    let mut hinted = [false; SHAPES.len()];
-    HINTS.0.find_overlapping_iter(text).for_each(|hint| hinted[HINTS.1[hint.pattern().as_usize()]] = true);
+    // The lines that hold a hint of each shape. Only a private key runs on past its line.
+    let mut hinted = [const { Vec::<Range<usize>>::new() }; SHAPES.len()];
+    for hint in HINTS.0.find_overlapping_iter(text) {
+        let index = HINTS.1[hint.pattern().as_usize()];
+        if hinted[index].last().is_none_or(|line| line.end < hint.end()) {
+            let end = text[hint.end()..].find('\n').filter(|_| SHAPES[index].kind != "private_key");
+            let start = text[..hint.start()].rfind('\n').unwrap_or(0);
+            hinted[index].push(start..end.map_or(text.len(), |end| hint.end() + end));
+        }
+    }
     let mut found = Vec::new();
-    for (index, shape) in SHAPES.iter().enumerate().filter(|(index, _)| hinted[*index]) {
-        for groups in COMPILED[index].get_or_init(|| compile(shape.pattern)).captures_iter(text.as_bytes()) {
-            let mut range = groups.iter().skip(1).flatten().next().unwrap_or(groups.get_match()).range();
+    for (index, line) in
+        hinted.iter().enumerate().flat_map(|(index, lines)| lines.iter().map(move |line| (index, line)))
+    {
+        let shape = &SHAPES[index];
+        for groups in
+            COMPILED[index].get_or_init(|| compile(shape.pattern)).captures_iter(text[line.clone()].as_bytes())
+        {
+            let within = groups.iter().skip(1).flatten().next().unwrap_or(groups.get_match()).range();
+            let mut range = line.start + within.start..line.start + within.end;
             // What looks like the rest of a quoted value could as well be the next command.
             if let (Some(literal), false) = (literal, shape.kind == "private_key") {
                 range.end = range.start + literal(&text[range.clone()]);
