@@ -4,6 +4,7 @@
 mod support;
 
 mod actions;
+mod api;
 mod channel;
 mod client;
 mod conditions;

@@ -1,6 +1,7 @@
 //! What every suite stands on: a scratch world with the real binaries, and a loopback server.
 #![allow(dead_code, reason = "each suite uses its own part")]
 
+pub mod api;
 pub mod guest;
 pub mod server;
 pub mod trim;

@@ -1,6 +1,7 @@
 //! One event's way through the daemon: from its agent's dialect, through the hooks, into the store, and back.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use axum::body::Bytes;
 use barbless_agents::{Decision, EventKind, Reply};
@@ -14,7 +15,8 @@ pub(crate) async fn serve(gateway: Arc<Gateway>, body: Bytes) -> Answer<Reply> {
     answer(&gateway, &body).await.unwrap_or_else(Answer::Failed)
 }
 
-async fn answer(gateway: &Gateway, body: &[u8]) -> Result<Answer<Reply>, Failure> {
+async fn answer(gateway: &Gateway, body: &Bytes) -> Result<Answer<Reply>, Failure> {
+    let began = Instant::now();
     let other_version = || Code::RequestRejected(400).because("the daemon is of another version");
     let (envelope, payload) = Envelope::unpack(body).ok_or_else(other_version)?;
     let agent = barbless_agents::agent(&envelope.agent).ok_or_else(other_version)?;
@@ -52,5 +54,7 @@ async fn answer(gateway: &Gateway, body: &[u8]) -> Result<Answer<Reply>, Failure
             verdict.notices.push(format!("barbless: {}: this turn has no receipt: {cause}.", Code::GatewayError(500)));
         }
     }
-    Ok(Answer::Done(agent.reply(&event, &verdict)))
+    let reply = agent.reply(&event, &verdict);
+    gateway.recorder.note(began, event, verdict, body.clone());
+    Ok(Answer::Done(reply))
 }

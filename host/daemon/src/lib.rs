@@ -1,12 +1,15 @@
 //! The gateway: serves the channel, and wires the pipeline and the store together.
 
+mod api;
 mod channel;
 pub mod control;
 pub mod environment;
 mod events;
 mod handover;
 mod keeper;
+mod recorder;
 mod server;
+pub mod sessions;
 
 use std::io::Write;
 use std::net::{Ipv4Addr, Ipv6Addr, TcpListener};
@@ -29,6 +32,11 @@ struct Gateway {
     handover: handover::Handover,
     pipeline: Arc<Pipeline>,
     writer: Writer,
+    recorder: recorder::Recorder,
+    sessions: Arc<sessions::Sessions>,
+    access: api::Access,
+    /// Turns true when the daemon stops, which ends its streams.
+    stopping: tokio::sync::watch::Sender<bool>,
 }
 
 /// Who started the daemon.
@@ -78,6 +86,10 @@ pub fn run(home: &Home, port: Option<u16>, starter: Starter) -> Result<()> {
         handover: handover::Handover::new(home),
         pipeline: pipeline(home)?,
         writer: Writer::start(home.path().to_owned())?,
+        recorder: recorder::Recorder::new(&token),
+        sessions: Arc::new(sessions::Sessions::new(home)),
+        access: api::Access::new(token, endpoint.address),
+        stopping: Default::default(),
     });
     let workers = std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 4));
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
@@ -98,7 +110,8 @@ fn bind(port: u16) -> Result<TcpListener> {
 
 async fn serve(home: &Home, endpoint: Endpoint, listener: TcpListener, gateway: Arc<Gateway>) -> Result<()> {
     let (stop, pipeline) = (server::stop_signal()?, gateway.pipeline.clone());
-    let server = server::Server::start(listener, channel::router(gateway))?;
+    let router = channel::router(gateway.clone()).merge(api::router(gateway.clone()));
+    let server = server::Server::start(listener, router, gateway.clone())?;
     endpoint.write(home).context("cannot write the endpoint")?;
     // Whoever waited for this line may be gone.
     let _ = writeln!(std::io::stdout(), "{READY} {}", endpoint.address);
@@ -115,7 +128,12 @@ async fn serve(home: &Home, endpoint: Endpoint, listener: TcpListener, gateway: 
     });
 
     let orphaned = async {
-        while home.daemon_pid() == Some(endpoint.pid) {
+        for minute in (0u64..).take_while(|_| home.daemon_pid() == Some(endpoint.pid)) {
+            // Events that the store did not take are tried again.
+            gateway.flush().await;
+            if minute % 60 == 0 {
+                gateway.prune().await;
+            }
             tokio::time::sleep(Duration::from_secs(60)).await;
         }
     };
@@ -123,7 +141,9 @@ async fn serve(home: &Home, endpoint: Endpoint, listener: TcpListener, gateway: 
         () = stop => Endpoint::remove(home),
         () = orphaned => {}
     }
+    gateway.stopping.send_replace(true);
     server.stop(GRACE).await;
+    gateway.flush().await;
     pipeline.finish_background(GRACE).await;
     Ok(())
 }

@@ -11,6 +11,7 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tower_service::Service;
 
+use crate::Gateway;
 use crate::channel::Peer;
 
 /// How long a connection may stay silent between requests.
@@ -23,13 +24,19 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub(crate) fn start(listener: std::net::TcpListener, router: Router) -> io::Result<Self> {
+    pub(crate) fn start(listener: std::net::TcpListener, router: Router, gateway: Arc<Gateway>) -> io::Result<Self> {
         listener.set_nonblocking(true)?;
         let (listener, (open, held)) = (TcpListener::from_std(listener)?, watch::channel(()));
         let accepting = tokio::spawn(async move {
             loop {
                 match listener.accept().await {
-                    Ok((stream, _)) => drop(tokio::spawn(converse(stream, router.clone(), held.clone()))),
+                    Ok((stream, _)) => {
+                        let (conversation, gateway) = (converse(stream, router.clone(), held.clone()), gateway.clone());
+                        tokio::spawn(async move {
+                            conversation.await;
+                            gateway.settle().await;
+                        });
+                    }
                     // Out of descriptors, most likely. Idle connections will give some back.
                     Err(_) => tokio::time::sleep(Duration::from_millis(20)).await,
                 }

@@ -93,6 +93,16 @@ impl Pipeline {
         self.log.latest()
     }
 
+    /// `value` with its secrets masked.
+    pub fn redact(&self, value: &serde_json::Value) -> serde_json::Value {
+        mask::Masks::default().json(&self.secrets.current().masker, value)
+    }
+
+    /// Whether masking would change `text`.
+    pub fn holds_secret(&self, text: &str) -> bool {
+        mask::Masks::default().text(&self.secrets.current().masker, text) != text
+    }
+
     /// Loads and compiles what the first event would otherwise wait for.
     pub async fn warm_up(&self) {
         let (owner, _) = tokio::join!(self.owner(), self.sandbox.parse(":"));

@@ -1,5 +1,6 @@
 //! What a home keeps in `store.db`, and the custody key that guards it. No text is stored in the clear.
 
+mod activity;
 mod commands;
 mod custody;
 mod pairing;
@@ -9,15 +10,16 @@ mod writer;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub use activity::*;
 pub use custody::Custody;
 pub use pairing::{Committed, Half, Turn};
 pub use receipts::{Pairing, Receipt, Verified};
 use rusqlite::Connection;
 use rusqlite_migration::{M, Migrations};
-pub use writer::Writer;
+pub use writer::{Writer, Writing, Written};
 
 const FILE: &str = "store.db";
-const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/1.sql"))];
+const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/1.sql")), M::up(include_str!("migrations/2.sql"))];
 
 /// Why the store could not do something.
 #[derive(Debug, thiserror::Error)]
@@ -53,6 +55,7 @@ impl Store {
         connection.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON",
         )?;
+        connection.set_prepared_statement_cache_capacity(64);
         connection.set_transaction_behavior(rusqlite::TransactionBehavior::Immediate);
         let migrations = Migrations::from_slice(MIGRATIONS);
         // Another process may be migrating at the same moment; then there is nothing left to do the second time.
