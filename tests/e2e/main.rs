@@ -13,6 +13,7 @@ mod demo;
 mod hook_files;
 mod hooks_command;
 mod order;
+mod page;
 mod plugins;
 mod projects;
 mod secrets;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result, ensure};
 use barbless_channel::Home;
+use barbless_daemon::desk::Desk;
 use barbless_pipeline::Pipeline;
 use barbless_store::Store;
 
@@ -32,6 +33,12 @@ impl Context {
         let done = runtime.block_on(job(barbless_daemon::pipeline(&self.home)?));
         runtime.shutdown_background();
         done
+    }
+
+    /// Does `job` as whoever runs this command, in the folder that they named or else the working folder.
+    pub fn at_desk<T>(&self, named: Option<PathBuf>, job: impl AsyncFnOnce(Desk) -> Result<T>) -> Result<T> {
+        let (remote, caller, folder) = (Some(self.home.clone()), crate::owner::caller(), folder(named)?);
+        self.with_pipeline(async |pipeline| job(Desk { pipeline, remote, caller, folder }).await)
     }
 }
 

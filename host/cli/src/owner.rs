@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Result, bail, ensure};
 use barbless_agents::AGENTS;
+use barbless_daemon::desk::Caller;
 
 use crate::context::Context;
 
@@ -22,6 +23,11 @@ pub fn agent_variable() -> Option<&'static str> {
 /// The id of the agent's session that this runs in.
 pub fn agent_session() -> Option<String> {
     variables().find_map(|names| std::env::var(names[0]).ok().filter(|id| !id.is_empty()))
+}
+
+/// Who runs this command.
+pub fn caller() -> Caller {
+    agent_variable().map_or(Caller::Owner, |_| Caller::Agent(agent_session()))
 }
 
 /// Refuses an owner's command within an agent's session.

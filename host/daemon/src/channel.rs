@@ -100,6 +100,6 @@ async fn advance(peer: &Peer, mut serving: Serving) -> Answer<Reply> {
 }
 
 async fn control(gateway: State<Arc<Gateway>>, peer: Extension<Arc<Peer>>, request: Request) -> Response {
-    let pipeline = gateway.pipeline.clone();
-    signed(&gateway, &peer, request, async move |body| control::serve(&pipeline, &body).await).await
+    let shared = gateway.0.clone();
+    signed(&gateway, &peer, request, async move |body| control::serve(&shared, &body).await).await
 }

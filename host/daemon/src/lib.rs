@@ -3,10 +3,12 @@
 mod api;
 mod channel;
 pub mod control;
+pub mod desk;
 pub mod environment;
 mod events;
 mod handover;
 mod keeper;
+mod page;
 mod recorder;
 mod server;
 pub mod sessions;
@@ -30,6 +32,7 @@ const GRACE: Duration = Duration::from_secs(2);
 struct Gateway {
     gate: Gate,
     handover: handover::Handover,
+    page: page::Access,
     pipeline: Arc<Pipeline>,
     writer: Writer,
     recorder: recorder::Recorder,
@@ -84,6 +87,7 @@ pub fn run(home: &Home, port: Option<u16>, starter: Starter) -> Result<()> {
     let gateway = Arc::new(Gateway {
         gate: Gate::new(&token, endpoint.address),
         handover: handover::Handover::new(home),
+        page: page::Access::new(endpoint.address),
         pipeline: pipeline(home)?,
         writer: Writer::start(home.path().to_owned())?,
         recorder: recorder::Recorder::new(&token),
@@ -110,7 +114,8 @@ fn bind(port: u16) -> Result<TcpListener> {
 
 async fn serve(home: &Home, endpoint: Endpoint, listener: TcpListener, gateway: Arc<Gateway>) -> Result<()> {
     let (stop, pipeline) = (server::stop_signal()?, gateway.pipeline.clone());
-    let router = channel::router(gateway.clone()).merge(api::router(gateway.clone()));
+    let router =
+        channel::router(gateway.clone()).merge(api::router(gateway.clone())).merge(page::router(gateway.clone()));
     let server = server::Server::start(listener, router, gateway.clone())?;
     endpoint.write(home).context("cannot write the endpoint")?;
     // Whoever waited for this line may be gone.

@@ -16,15 +16,19 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use barbless_sandbox::Manifest;
 use barbless_sandbox::{Sandbox, Services};
 pub use language::document::Problem;
 pub use language::hook::Scope;
 pub use language::spec::schema;
 pub use language::templates::{Template, templates};
 pub use manage::change::{Change, Edited, Target};
+pub use manage::explain::Passed;
 pub use manage::listing::{Listed, Listing, Waiting};
 pub use manage::proposals::Proposal;
+pub use manage::reference::{EventPowers, event_powers};
 pub use manage::review::Review;
+pub use manage::trial::{Candidate, Sample, Trial, Tried};
 pub use run::log::{Run, Step};
 pub use run::{Mode, Outcome, Plan};
 pub use secrets::Secrets;
@@ -90,7 +94,12 @@ impl Pipeline {
 
     /// The latest runs, oldest first.
     pub fn log(&self) -> Vec<Run> {
-        self.log.latest()
+        self.log.after(0).0
+    }
+
+    /// The runs after the first `seen` that are still kept, oldest first, and how many there have been in all.
+    pub fn log_after(&self, seen: u64) -> (Vec<Run>, u64) {
+        self.log.after(seen)
     }
 
     /// `value` with its secrets masked.

@@ -9,6 +9,7 @@ mod receipts;
 mod registry;
 mod secrets;
 mod trim;
+mod ui;
 
 use anyhow::Result;
 
@@ -37,6 +38,8 @@ pub enum Command {
     Revoke(allow::Revoke),
     /// Decide on the changes that agents proposed
     Proposals(proposals::Arguments),
+    /// Open the page, where you decide on proposals, edit hooks and watch sessions
+    Ui(ui::Arguments),
     /// Keep named secrets, encrypted
     #[command(subcommand)]
     Secrets(secrets::Command),
@@ -62,6 +65,7 @@ impl Command {
             Self::Allow(command) => command.run(context),
             Self::Revoke(command) => command.run(context),
             Self::Proposals(command) => command.run(context),
+            Self::Ui(command) => command.run(context),
             Self::Secrets(command) => command.run(context),
             Self::Commands(command) => command.run(context),
             Self::Receipts(command) => command.run(context),

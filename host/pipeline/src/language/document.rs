@@ -39,11 +39,20 @@ pub struct Problem {
     pub line: Option<usize>,
     /// What is wrong.
     pub message: String,
+    /// The keys and indices that lead to it from the file's root, as far as that is known.
+    #[serde(skip)]
+    pub path: Vec<String>,
+}
+
+impl Problem {
+    pub(crate) fn on(line: Option<usize>, message: impl Into<String>) -> Self {
+        Self { line, message: message.into(), path: Vec::new() }
+    }
 }
 
 impl From<String> for Problem {
     fn from(message: String) -> Self {
-        Self { line: None, message }
+        Self::on(None, message)
     }
 }
 
@@ -93,9 +102,9 @@ impl Lines {
 
 /// A file's bytes as text, less any BOM.
 pub(crate) fn decode(bytes: &[u8]) -> Result<&str, Problem> {
-    let text = str::from_utf8(bytes).map_err(|error| Problem {
-        line: Some(bytes[..error.valid_up_to()].split(|byte| *byte == b'\n').count()),
-        message: "the file is not UTF-8; save it in that encoding".into(),
+    let text = str::from_utf8(bytes).map_err(|error| {
+        let line = bytes[..error.valid_up_to()].split(|byte| *byte == b'\n').count();
+        Problem::on(Some(line), "the file is not UTF-8; save it in that encoding")
     })?;
     if text.contains('\0') {
         return Err("the file holds NUL bytes, as UTF-16 does; save it as UTF-8".to_owned().into());
@@ -107,17 +116,15 @@ impl<'a> Document<'a> {
     pub(crate) fn parse(bytes: &'a [u8]) -> Result<Self, Problem> {
         let text = decode(bytes)?;
         let lines = Lines(text.match_indices('\n').map(|(offset, _)| offset).collect());
-        let parsed =
-            jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &SYNTAX).map_err(|error| Problem {
-                line: Some(error.line_display()),
-                message: format!("{} (column {})", error.kind(), error.column_display()),
-            })?;
+        let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &SYNTAX).map_err(|error| {
+            Problem::on(Some(error.line_display()), format!("{} (column {})", error.kind(), error.column_display()))
+        })?;
         let root = parsed.value.ok_or_else(|| "the file is empty; for no hooks, write {\"hooks\": []}".to_owned())?;
-        check_shape(&root, 0, true).map_err(|(offset, message)| Problem { line: lines.of(offset), message })?;
+        check_shape(&root, 0, true).map_err(|(offset, message)| Problem::on(lines.of(offset), message))?;
         let mut json = Value::from(root.clone());
         let mut document = Self { lines, root, hooks: Vec::new() };
         if !json.is_object() {
-            return Err(Problem { line: Some(1), message: "expected an object such as {\"hooks\": []}".into() });
+            return Err(Problem::on(Some(1), "expected an object such as {\"hooks\": []}"));
         }
 
         let file: HookFile = serde_path_to_error::deserialize(&json).map_err(|error| {
@@ -149,7 +156,7 @@ impl<'a> Document<'a> {
             let Some(child) = child else { break };
             (node, offset) = child;
         }
-        Problem { line: self.lines.of(offset), message: mistake.message }
+        Problem { line: self.lines.of(offset), message: mistake.message, path: mistake.path }
     }
 }
 

@@ -17,7 +17,7 @@ impl Editor {
     pub(crate) fn open(bytes: Option<&[u8]>) -> Result<Self, Problem> {
         let text = bytes.map(decode).transpose()?.filter(|text| !text.trim().is_empty());
         let root = CstRootNode::parse(text.unwrap_or("{\n  \"hooks\": []\n}\n"), &SYNTAX)
-            .map_err(|error| Problem { line: Some(error.line_display()), message: error.kind().to_string() })?;
+            .map_err(|error| Problem::on(Some(error.line_display()), error.kind().to_string()))?;
         let hooks = root.object_value_or_create().and_then(|file| file.array_value_or_create("hooks"));
         let hooks = hooks.ok_or_else(|| "expected an object such as {\"hooks\": []}".to_owned())?;
         Ok(Self { root, hooks, bom: bytes.is_some_and(|bytes| bytes.starts_with(BOM.as_bytes())) })

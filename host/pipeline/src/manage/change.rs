@@ -12,12 +12,12 @@ use super::review::diff;
 use crate::language::edit::{Editor, patch};
 use crate::run::session::SessionHooks;
 use crate::sources::Loaded;
-use crate::sources::bundle::{Bundle, HOOK_FILE, Reader};
+use crate::sources::bundle::{Bundle, HOOK_FILE, Reader, sha256};
 use crate::sources::disk::{Watch, failed, lock_edits};
 use crate::sources::place::{PROJECT_FOLDER, resolved};
 use crate::sources::trust::Trust;
 use crate::text::unknown;
-use crate::{Pipeline, Scope};
+use crate::{Pipeline, Problem, Scope};
 
 /// Whose hooks a change is to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,27 +67,36 @@ pub struct Edited {
     pub may: Vec<String>,
     /// Whether the project still has to be allowed, as it had to before.
     pub waits: bool,
+    /// Stands for the outcome, so that a change can be made only as it was shown.
+    pub digest: String,
 }
 
 /// A change that has been worked out and checked.
-struct Prepared {
-    edited: Edited,
+pub(super) struct Prepared {
+    pub edited: Edited,
     after: Bundle,
-    loaded: Loaded,
+    pub loaded: Loaded,
 }
 
 impl Pipeline {
     /// What a change would do, or why it cannot be made.
-    pub async fn preview(&self, target: &Target, change: &Change) -> Result<Edited, String> {
+    pub async fn preview(&self, target: &Target, change: &Change) -> Result<Edited, Problem> {
         self.prepare(target, change).await.map(|prepared| prepared.edited)
     }
 
     /// Makes a change on the owner's behalf. A project that was allowed stays allowed, as it is written.
-    pub async fn change(&self, target: &Target, change: &Change) -> Result<Edited, String> {
+    /// With `shown`, the digest of an earlier preview, it is made only if it still has that outcome.
+    pub async fn change(&self, target: &Target, change: &Change, shown: Option<&str>) -> Result<Edited, String> {
         let home = self.home.clone();
         let _lock =
             tokio::task::spawn_blocking(move || lock_edits(&home)).await.map_err(|error| error.to_string())??;
-        let Prepared { edited, after, loaded } = self.prepare(target, change).await?;
+        let Prepared { edited, after, loaded } =
+            self.prepare(target, change).await.map_err(|problem| problem.message)?;
+        if shown.is_some_and(|digest| digest != edited.digest) {
+            return Err(
+                "nothing was changed: the hooks are no longer as they were shown; look at the change again".into()
+            );
+        }
         let text = after.file.as_deref().unwrap_or_default();
         match target {
             Target::Project(root) if !edited.waits => Trust::of(&self.home, &self.project_at(root)).allow(&after)?,
@@ -104,7 +113,7 @@ impl Pipeline {
         Ok(edited)
     }
 
-    async fn prepare(&self, target: &Target, change: &Change) -> Result<Prepared, String> {
+    pub(super) async fn prepare(&self, target: &Target, change: &Change) -> Result<Prepared, Problem> {
         let (before, file, waits) = self.read_target(target)?;
         let in_file = |problem| match &file {
             Some(path) => format!("{}: {problem}", path.display()),
@@ -118,21 +127,24 @@ impl Pipeline {
         let loaded = self.try_target(target, &after, waits).await;
 
         // A file that was broken already can be mended one step at a time.
-        let is_new = |problem: &&crate::Problem| old.hooks.problems.iter().all(|old| old.message != problem.message);
+        let is_new = |problem: &&Problem| old.hooks.problems.iter().all(|old| old.message != problem.message);
         if let Some(problem) = loaded.hooks.problems.iter().find(is_new) {
-            return Err(problem.message.clone());
+            return Err(problem.clone());
         }
         let hook = loaded.hooks.hooks.iter().find(|hook| hook.id == id);
         match (hook, loaded.hooks.problems.first()) {
             (Some(hook), _) if hook.enabled && hook.barred.is_some() => {
-                return Err(hook.barred.clone().unwrap_or_default());
+                return Err(hook.barred.clone().unwrap_or_default().into());
             }
-            (None, Some(problem)) if !matches!(change, Change::Remove { .. }) => return Err(in_file(problem.clone())),
+            (None, Some(problem)) if !matches!(change, Change::Remove { .. }) => {
+                return Err(in_file(problem.clone()).into());
+            }
             _ => {}
         }
-        let may = hook.map(|hook| self.listed(hook, None).may).unwrap_or_default();
+        let may: Vec<_> = hook.map(|hook| self.listed(hook, None).may).unwrap_or_default();
         let diff = diff(before.file.as_deref().unwrap_or_default(), after.file.as_deref().unwrap_or_default());
-        Ok(Prepared { edited: Edited { id, file, diff, may, waits }, after, loaded })
+        let digest = sha256(json!([after.digest(), diff, may, waits]).to_string().as_bytes());
+        Ok(Prepared { edited: Edited { id, file, diff, may, waits, digest }, after, loaded })
     }
 
     /// A target's files, its hook file's path, and whether it waits to be allowed.
@@ -170,6 +182,15 @@ impl Pipeline {
                 loaded
             }
         }
+    }
+
+    /// A hook exactly as it is written, with nothing masked, for the owner to edit.
+    pub async fn written(&self, target: &Target, id: &str) -> Result<Value, String> {
+        let (bundle, _, waits) = self.read_target(target)?;
+        let set = self.try_target(target, &bundle, waits).await.hooks;
+        let hook = set.hooks.iter().chain(&set.defaults).find(|hook| hook.id == id);
+        let missing = || set.problems.first().map_or_else(|| format!("there is no hook `{id}`"), Problem::to_string);
+        hook.map(|hook| hook.written.clone()).ok_or_else(missing)
     }
 
     /// Whether a target has a hook with this id.

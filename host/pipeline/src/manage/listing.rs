@@ -1,5 +1,6 @@
 //! The hooks in force in a folder, and whether hook files are right.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use barbless_agents::EventKind;
@@ -142,6 +143,14 @@ impl Pipeline {
                 format!("{} is not read: a project's hook file is {PROJECT_FOLDER}/{HOOK_FILE}", file.display())
             })
             .collect()
+    }
+
+    /// The folders of the projects that events have come from since this pipeline began, and that are still there.
+    pub fn known_folders(&self) -> BTreeSet<PathBuf> {
+        let of_sessions = self.sessions.all().into_iter().map(|(_, session)| session.origin.root.clone());
+        let mut folders: BTreeSet<_> = of_sessions.chain(self.sources.project_roots()).collect();
+        folders.retain(|folder| folder.is_dir());
+        folders
     }
 
     /// The hooks of every session.

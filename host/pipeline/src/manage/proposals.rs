@@ -1,17 +1,22 @@
 //! Changes that agents ask for. Each is kept encrypted in the home, and does nothing until the owner allows it.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use barbless_agents::EventKind;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::sources::bundle::sha256;
 use crate::sources::disk::{failed, write_private};
-use crate::{Change, Pipeline, Target};
+use crate::text::shortened;
+use crate::{Candidate, Change, Pipeline, Sample, Target, Trial, printable};
 
 const MAX_PROPOSALS: usize = 100;
 const PURPOSE: &str = "proposal";
+const HOW_TO_DECIDE: &str = "Decide with `barbless ui` or `barbless proposals`.";
 
 /// A change that waits for the owner.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -25,6 +30,26 @@ pub struct Proposal {
     pub target: Target,
     /// How.
     pub change: Change,
+}
+
+impl Proposal {
+    /// What it asks for, in words that follow "to".
+    pub fn summary(&self) -> String {
+        let short = |id: &str| printable(&shortened(id, 60)).replace('\n', " ");
+        let what = match &self.change {
+            Change::Add { hook } => {
+                let name = hook.get("id").or(hook.get("do")).and_then(|id| id.as_str());
+                format!("add `{}` to", short(name.unwrap_or("a hook")))
+            }
+            Change::Edit { id, .. } => format!("change `{}` in", short(id)),
+            Change::Remove { id } => format!("remove `{}` from", short(id)),
+        };
+        match &self.target {
+            Target::Owner => format!("{what} your hooks"),
+            Target::Project(root) => format!("{what} the hooks of {}", root.display()),
+            Target::Session(id) => format!("{what} the hooks of the session {}", short(id)),
+        }
+    }
 }
 
 impl Pipeline {
@@ -54,6 +79,47 @@ impl Pipeline {
         }
         proposals.sort_by_key(|proposal| proposal.time);
         Ok(proposals)
+    }
+
+    /// The proposal with this id.
+    pub fn proposal(&self, id: &str) -> Result<Proposal, String> {
+        let found = self.proposals()?.into_iter().find(|proposal| proposal.id == id);
+        found.ok_or_else(|| format!("there is no proposal {id}; see `barbless proposals`"))
+    }
+
+    /// Tells the owner of a proposal: in the session that made it, or else those in its folder, and on the desktop.
+    pub fn announce(self: &Arc<Self>, proposal: &Proposal, session: Option<&str>, folder: &Path) {
+        let news = format!("An agent proposes to {}. {HOW_TO_DECIDE}", proposal.summary());
+        let live = self.sessions.all();
+        let own = session.filter(|own| live.iter().any(|((_, id), _)| id == own));
+        let mut agent = None;
+        for ((name, id), session) in &live {
+            if own.map_or_else(|| folder.starts_with(&session.origin.root), |own| id == own) {
+                session.report(news.clone());
+                agent = Some(name.clone());
+            }
+        }
+
+        // The text goes in as the event's, where nothing in it is taken for a placeholder.
+        let hook = json!({ "event": EventKind::Notification, "do": "notify", "with": { "message": "{text}" } });
+        let change = Change::Add { hook: hook.as_object().cloned().unwrap_or_default() };
+        let (pipeline, folder) = (self.clone(), folder.to_owned());
+        tokio::spawn(async move {
+            let candidate = Candidate::Draft(Target::Session(String::new()), change);
+            let sample = Sample { agent, text: Some(news), ..Sample::default() };
+            let banner = Trial { folder: &folder, session: None, candidate, sample, recorded: None, effects: true };
+            // With no desktop, the sessions' notices stand alone.
+            let _ = pipeline.try_out(banner).await;
+        });
+    }
+
+    /// What a session is told as it starts, if proposals wait.
+    pub(crate) fn proposals_reminder(&self) -> Option<String> {
+        match fs::read_dir(self.proposals_folder()).ok()?.count() {
+            0 => None,
+            1 => Some(format!("An agent's proposal waits. {HOW_TO_DECIDE}")),
+            count => Some(format!("{count} proposals of agents wait. {HOW_TO_DECIDE}")),
+        }
     }
 
     /// Forgets a proposal, once it is allowed or rejected.

@@ -44,7 +44,7 @@ pub struct Run {
 }
 
 /// What became of one hook in a trial.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "outcome", rename_all = "lowercase")]
 pub enum Step {
     /// It ran.
@@ -60,19 +60,23 @@ pub enum Step {
     },
 }
 
+/// The runs that are kept, and how many there have been.
 #[derive(Default)]
-pub(crate) struct Log(Mutex<VecDeque<Run>>);
+pub(crate) struct Log(Mutex<(VecDeque<Run>, u64)>);
 
 impl Log {
     pub(crate) fn push(&self, run: Run) {
-        let mut runs = self.0.lock();
+        let (runs, count) = &mut *self.0.lock();
+        *count += 1;
         if runs.len() == KEPT {
             runs.pop_front();
         }
         runs.push_back(run);
     }
 
-    pub(crate) fn latest(&self) -> Vec<Run> {
-        self.0.lock().iter().cloned().collect()
+    pub(crate) fn after(&self, seen: u64) -> (Vec<Run>, u64) {
+        let (runs, count) = &*self.0.lock();
+        let new = count.saturating_sub(seen).min(runs.len() as u64) as usize;
+        (runs.range(runs.len() - new..).cloned().collect(), *count)
     }
 }

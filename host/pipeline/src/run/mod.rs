@@ -178,8 +178,11 @@ impl Plan {
             let _ = tokio::time::timeout(TURN_END_GRACE, session.busy.subscribe().wait_for(|jobs| *jobs == 0)).await;
         }
 
-        let mut memory = session.memory.lock();
         let mut notices = Vec::new();
+        if kind == EventKind::SessionStart && abilities.notice {
+            notices.extend(pipeline.proposals_reminder());
+        }
+        let mut memory = session.memory.lock();
         if abilities.notice {
             let standing = layers.iter().flat_map(|layer| &layer.loaded.notices).chain(&secrets.problem);
             notices.extend(standing.filter(|notice| !memory.told.contains(*notice)).cloned());

@@ -84,6 +84,11 @@ impl Sessions {
         session
     }
 
+    /// Each session that goes on, with its agent and id.
+    pub(crate) fn all(&self) -> Vec<((String, String), Arc<Session>)> {
+        self.live.lock().iter().map(|(key, (session, _))| (key.clone(), session.clone())).collect()
+    }
+
     pub(crate) fn end(&self, agent: &str, id: &str) {
         self.live.lock().remove(&(agent.to_owned(), id.to_owned()));
         self.hooks.lock().remove(id);

@@ -45,6 +45,12 @@ pub(crate) struct Sources {
     plugins: Mutex<HashMap<String, Weak<Plugin>>>,
 }
 
+impl Sources {
+    pub(crate) fn project_roots(&self) -> Vec<std::path::PathBuf> {
+        self.projects.lock().keys().map(|project| project.root.clone()).collect()
+    }
+}
+
 impl Pipeline {
     fn plugin(&self, wasm: &[u8]) -> Result<Arc<Plugin>, String> {
         let digest = bundle::sha256(wasm);

@@ -1,12 +1,16 @@
-//! Where a change to hooks goes: into a file, to the daemon for a session, or from an agent into a proposal.
+//! `hooks add`, `edit`, `rm`, `on` and `off`: whose hooks they change, and what they report.
 
-use anyhow::{Context as _, Error, Result, bail};
-use barbless_daemon::control::Control;
-use barbless_pipeline::{Change, Edited, Listed, Pipeline, Target};
+use anyhow::{Result, bail, ensure};
+use barbless_channel::Failure;
+use barbless_daemon::desk::{Caller, Submitted};
+use barbless_pipeline::{Change, Edited, Target};
 use serde_json::json;
 
-use crate::context::{Context, Usage, folder};
+use crate::context::{Context, Usage};
 use crate::{output, owner};
+
+const USE_MCP: &str = "this shell cannot reach barbless, as in an agent's sandbox. Propose the change with the \
+    barbless MCP tool hooks_add, hooks_edit or hooks_remove; if there is none, ask the user to run `barbless setup`";
 
 #[derive(clap::Args)]
 pub struct Whose {
@@ -32,70 +36,34 @@ enum Scope {
 impl Whose {
     /// Makes a change, or from an agent's session proposes it.
     pub fn submit(self, context: &Context, change: Change) -> Result<()> {
+        let is_agent = owner::caller() != Caller::Owner;
+        let writable = context.created_home().and_then(|home| Ok(tempfile::tempfile_in(home.path())?));
+        ensure!(writable.is_ok() || !is_agent, USE_MCP);
         context.created_home()?;
-        context.with_pipeline(async |pipeline| {
-            let target = self.target(context, &pipeline, &change).await?;
-            let is_owner = owner::agent_variable().is_none();
-            let edited = make(context, &pipeline, &target, &change, is_owner).await?;
-            if is_owner {
-                return report(context, &edited);
+        context.at_desk(None, async |desk| {
+            let target = match (self.scope, self.session) {
+                (None | Some(Scope::Session), Some(id)) => Target::Session(id),
+                (_, Some(_)) => bail!(Usage("--session goes with --scope session".into())),
+                (Some(Scope::Session), None) => Target::Session(owner::agent_session().ok_or_else(|| {
+                    Usage("--scope session needs --session ID; `barbless hooks log --json` shows the ids".into())
+                })?),
+                (Some(Scope::Project), None) => desk.target(Some(barbless_pipeline::Scope::Project), &change).await?,
+                (Some(Scope::Owner), None) => Target::Owner,
+                (None, None) => desk.target(None, &change).await?,
+            };
+            match desk.submit(target, change).await {
+                Err(error) if is_agent && error.is::<Failure>() => Err(error.context(USE_MCP)),
+                Err(error) => Err(error),
+                Ok(Submitted::Made(edited)) => report(context, &edited),
+                Ok(Submitted::Proposed { proposal, hook, .. }) if context.json => {
+                    output::json(&json!({ "id": hook, "proposal": proposal.id }))
+                }
+                Ok(Submitted::Proposed { proposal, .. }) => {
+                    say!("This is an agent's session, so the change is only a proposal. It has no effect until the user runs:");
+                    Ok(output::line(&format!("  barbless proposals allow {}", proposal.id))?)
+                }
             }
-            let id = pipeline.propose(target, change).map_err(Error::msg)?.id;
-            if context.json {
-                return output::json(&json!({ "id": edited.id, "proposal": id }));
-            }
-            say!("This is an agent's session, so the change is only a proposal. It has no effect until the user runs:");
-            say!("  barbless proposals allow {id}");
-            Ok(())
         })
-    }
-
-    async fn target(self, context: &Context, pipeline: &Pipeline, change: &Change) -> Result<Target> {
-        let project = || Ok(Target::Project(pipeline.project_root(&folder(None)?)));
-        match (self.scope, self.session, change) {
-            (None | Some(Scope::Session), Some(id), _) => Ok(Target::Session(id)),
-            (_, Some(_), _) => bail!(Usage("--session goes with --scope session".into())),
-            (Some(Scope::Session), None, _) => owner::agent_session().map(Target::Session).ok_or_else(|| {
-                Usage("--scope session needs --session ID; `barbless hooks log --json` shows the ids".into()).into()
-            }),
-            (Some(Scope::Project), ..) => project(),
-            (Some(Scope::Owner), ..) | (None, _, Change::Add { .. }) => Ok(Target::Owner),
-            (None, _, Change::Edit { id, .. } | Change::Remove { id }) => {
-                for target in [Target::Owner, project()?] {
-                    if pipeline.has_hook(&target, id).await {
-                        return Ok(target);
-                    }
-                }
-                let sessions: Vec<Listed> =
-                    Control::SessionHooks.send(&context.home).ok().flatten().unwrap_or_default();
-                match &sessions.into_iter().filter(|hook| hook.id == *id).filter_map(|hook| hook.of).collect::<Vec<_>>()
-                    [..]
-                {
-                    [] => Ok(Target::Owner),
-                    [session] => Ok(Target::Session(session.clone())),
-                    _ => bail!(Usage(format!("several sessions have a hook `{id}`; name one with --session"))),
-                }
-            }
-        }
-    }
-}
-
-/// Makes a change if `really`, and else only works it out.
-pub async fn make(
-    context: &Context,
-    pipeline: &Pipeline,
-    target: &Target,
-    change: &Change,
-    really: bool,
-) -> Result<Edited> {
-    match target {
-        Target::Session(_) => {
-            let request = if really { Control::Change } else { Control::Preview };
-            let edited = request(target.clone(), change.clone()).send(&context.home)?;
-            edited.context("a session's hooks live in the daemon, and none runs")
-        }
-        _ if really => pipeline.change(target, change).await.map_err(Error::msg),
-        _ => pipeline.preview(target, change).await.map_err(Error::msg),
     }
 }
 

@@ -1,14 +1,13 @@
 //! `hooks list` and `hooks log`.
 
-use anyhow::{Context as _, Error, Result};
-use barbless_daemon::control::Control;
-use barbless_pipeline::{Listed, Listing, Run, Scope};
+use anyhow::{Error, Result};
+use barbless_daemon::desk::Caller;
+use barbless_pipeline::{Listed, Listing, Run};
 use serde_json::json;
 
 use crate::commands::proposals;
-use crate::context::{Context, folder};
+use crate::context::Context;
 use crate::output::{self, one_line};
-use crate::owner;
 
 fn events(hook: &Listed) -> String {
     hook.event.iter().map(|kind| kind.name()).collect::<Vec<_>>().join(", ")
@@ -27,17 +26,11 @@ pub fn describe(hook: &Listed) -> String {
 }
 
 pub fn hooks(context: &Context) -> Result<()> {
-    context.with_pipeline(async |pipeline| {
-        let Listing { mut hooks, waiting, mut notices } = pipeline.list(&folder(None)?).await;
-        let proposals = pipeline.proposals().map_err(Error::msg)?;
-        match Control::SessionHooks.send::<Vec<Listed>>(&context.home) {
-            Ok(of_sessions) => {
-                let at = hooks.iter().position(|hook| hook.scope == Scope::BuiltIn).unwrap_or(hooks.len());
-                hooks.splice(at..at, of_sessions.unwrap_or_default());
-            }
-            Err(error) => notices.push(format!("The hooks of sessions are not shown: {error}")),
-        }
+    context.at_desk(None, async |desk| {
+        let Listing { hooks, waiting, notices } = desk.list().await;
+        let proposals = desk.pipeline.proposals().map_err(Error::msg)?;
         if context.json {
+            let proposals = proposals::as_json(&proposals, desk.caller == Caller::Owner);
             return output::json(
                 &json!({ "hooks": hooks, "waiting": waiting, "proposals": proposals, "notices": notices }),
             );
@@ -70,12 +63,7 @@ pub fn hooks(context: &Context) -> Result<()> {
 }
 
 pub fn log(context: &Context, id: Option<String>) -> Result<()> {
-    let runs = Control::Log.send::<Vec<Run>>(&context.home)?;
-    let mut runs = runs.context("the log lives in the daemon's memory, and no daemon runs")?;
-    // An agent sees its own session's runs, and no other's.
-    let own_session = owner::agent_variable().map(|_| owner::agent_session());
-    runs.retain(|run| id.as_ref().is_none_or(|id| *id == run.hook));
-    runs.retain(|run| own_session.as_ref().is_none_or(|own| own.as_ref() == Some(&run.session)));
+    let runs = context.at_desk(None, async |desk| desk.log(id.as_deref()).await)?;
     if context.json {
         return output::json(&runs);
     }
