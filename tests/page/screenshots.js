@@ -16,7 +16,8 @@ try {
   const other = { cwd: billing, session_id: "7c1f02aa-5d0e-4b1b-9d57-1f6f3c0de421", turn_id: "1" };
   for (const line of ["rg TODO src", "git push origin main", "cargo test --workspace"])
     world.shell(line, other, "codex");
-  world.send("UserPromptSubmit", { prompt: "Fix the cart.", prompt_id: "1" });
+  const transcript_path = world.transcript("session-1", ["Plan", "Explore"]);
+  world.send("UserPromptSubmit", { prompt: "Fix the cart.", prompt_id: "1", transcript_path });
   for (const line of ["git status", "cat .env", "npm install", "git diff --stat | tail -5"]) world.shell(line);
   world.send("Stop", { last_assistant_message: "Done.", prompt_id: "1" });
   world.propose("add", "--template", "ping-when-done");
@@ -46,6 +47,11 @@ try {
   await go(page, "Log");
   await page.locator("summary", { hasText: "judge" }).filter({ hasText: "cargo" }).click();
   await shoot("log");
+  await go(page, "Sessions");
+  await shoot("sessions");
+  await page.getByRole("link", { name: "storefront" }).click();
+  await page.getByText("Timeline").waitFor();
+  await shoot("session");
   await go(page, "Hooks");
   await shoot("hooks");
   await page.getByRole("button", { name: "Add a hook" }).click();

@@ -109,6 +109,29 @@ export class World {
     return reply.hookSpecificOutput?.permissionDecision;
   }
 
+  /**
+   * Writes a Claude Code transcript in which each subagent starts the next, and gives its path.
+   * @param {string} session
+   * @param {string[]} subagents Their types.
+   */
+  transcript(session, subagents) {
+    const base = path.join(this.folder, ".claude/projects/code", session);
+    const usage = { input_tokens: 4200, output_tokens: 800, cache_read_input_tokens: 61_000 };
+    /** @param {number} at */
+    const line = (at) => {
+      const message = { id: `message-${at}`, usage, content: [{ id: `call-${at}` }] };
+      return `${JSON.stringify({ type: "assistant", message })}\n`;
+    };
+    fs.mkdirSync(`${base}/subagents`, { recursive: true });
+    fs.writeFileSync(`${base}.jsonl`, line(0));
+    for (const [at, agentType] of subagents.entries()) {
+      const own = `${base}/subagents/agent-a${at}f3c9`;
+      fs.writeFileSync(`${own}.jsonl`, line(at + 1));
+      fs.writeFileSync(`${own}.meta.json`, JSON.stringify({ agentType, toolUseId: `call-${at}`, finished: true }));
+    }
+    return `${base}.jsonl`;
+  }
+
   /** @returns {string} */
   link() {
     return JSON.parse(this.barbless(["ui", "--json"])).link;

@@ -41,6 +41,12 @@ export function ago(time) {
     : RELATIVE.format(-Math.floor(minutes / 1440), "day");
 }
 
+/** @param {number} count */
+export function bytes(count) {
+  const power = Math.min(3, Math.floor(Math.log10(count || 1) / 3));
+  return `${Number((count / 1000 ** power).toFixed(1))} ${["B", "kB", "MB", "GB"][power]}`;
+}
+
 /** @param {number} microseconds */
 export function duration(microseconds) {
   if (microseconds >= 1e6) return `${(microseconds / 1e6).toFixed(1)} s`;

@@ -7,6 +7,8 @@ import { editorView } from "./editor.js";
 import { setUserHome } from "./format.js";
 import { hooksView, templatesView } from "./hooks.js";
 import { logView } from "./log.js";
+import { sessionView } from "./session.js";
+import { sessionsView } from "./sessions.js";
 import { waitingView } from "./waiting.js";
 import { badge, empty, heading, icon, messageOf, note } from "./widgets.js";
 
@@ -16,6 +18,7 @@ const TABS = /** @type {const} */ ([
   ["waiting", "Waiting for you"],
   ["hooks", "Hooks"],
   ["log", "Log"],
+  ["sessions", "Sessions"],
 ]);
 
 /** @type {Map<string, (query: URLSearchParams, overview: Overview) => View | Promise<View>>} */
@@ -26,6 +29,8 @@ const VIEWS = new Map(
     "hooks/templates": templatesView,
     "hooks/edit": editorView,
     log: logView,
+    sessions: sessionsView,
+    "sessions/one": sessionView,
   }),
 );
 

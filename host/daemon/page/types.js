@@ -83,6 +83,23 @@
  * @property {string[]} remarks
  */
 
+/** @typedef {{state: "working" | "waiting" | "completed" | "unknown", needs_permission: boolean}} Status */
+/** @typedef {Record<"input" | "output" | "cache_read" | "cache_write" | "total", number>} Tokens */
+/** @typedef {Status & {id: string, parent: string | null, depth: number, kind: string | null, tokens: Tokens}} Subagent */
+/**
+ * @typedef {Status & Record<"id" | "agent" | "first_received_at" | "last_received_at", string> &
+ *   Record<"project" | "folder" | "branch", string | null> & {events: number, tokens: Tokens | null}} Session
+ */
+/** @typedef {Session & {tree: Subagent[]}} Detail */
+/**
+ * @typedef {{id: number, received_at: string, event: string, microseconds: number | null, trimmed_bytes: number} &
+ *   Record<"subagent" | "tool" | "decision", string | null>} Entry
+ */
+/**
+ * @typedef {{day: string} &
+ *   Record<"tool_calls" | "approved" | "asked" | "refused" | "trimmed_bytes" | "hook_microseconds", number>} Day
+ */
+
 /**
  * @typedef {object} View
  * @property {HTMLElement} element
@@ -104,6 +121,10 @@
  * @property {null} allow_project
  * @property {{runs: Run[], count: number}} log
  * @property {{part: string, reason: string, entry: string | null}[]} explain
+ * @property {{today: string, days: Day[]}} days
+ * @property {Session[]} sessions
+ * @property {Detail | null} session
+ * @property {Entry[]} timeline
  */
 
 export {};

@@ -49,9 +49,18 @@ export function waitingView() {
  */
 function proposalCard(id, allowed) {
   const element = h("article", "card padded stack");
+  const reject = async () => {
+    await ask("reject_proposal", { id });
+    toast("plain", "Rejected. Nothing changed.");
+    refreshNow();
+  };
   /** @param {string} [warning] */
   async function load(warning) {
-    const shown = await ask("proposal", { id });
+    const shown = await ask("proposal", { id }).catch(messageOf);
+    if (typeof shown === "string") {
+      fill(element, note("warn", shown), h("div", "row actions", button("Reject", reject)));
+      return;
+    }
     const allow = async () => {
       try {
         const edited = await ask("allow_proposal", { id, digest: shown.edited?.digest });
@@ -60,11 +69,6 @@ function proposalCard(id, allowed) {
       } catch (error) {
         await load(messageOf(error));
       }
-      refreshNow();
-    };
-    const reject = async () => {
-      await ask("reject_proposal", { id });
-      toast("plain", "Rejected. Nothing changed.");
       refreshNow();
     };
     const choices = [button("Reject", reject), shown.edited && button("Allow", allow, { class: "primary" })];

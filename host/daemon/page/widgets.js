@@ -116,8 +116,9 @@ export const refreshNow = () => dispatchEvent(new Event("refresh"));
  */
 export function button(label, action, attributes) {
   const element = h("button", { type: "button", ...attributes }, label);
-  element.addEventListener("click", async () => {
-    if (element.ariaDisabled) return;
+  element.addEventListener("click", async ({ detail: clicks }) => {
+    // The second half of a double click could land on the next thing to allow, which has moved up unread.
+    if (element.ariaDisabled || (clicks > 1 && element.classList.contains("primary"))) return;
     element.ariaDisabled = "true";
     try {
       await action();
@@ -174,4 +175,36 @@ export function confirmed(question, consequence, verb) {
   const element = dialog(question, h("p", "soft", prose(consequence)), h("div", "row actions", cancel, accept));
   element.classList.add("narrow");
   return new Promise((resolve) => element.addEventListener("close", () => resolve(element.returnValue === "yes")));
+}
+
+/**
+ * Steps through a list that comes newest first, a page at a time.
+ * @template Item
+ * @param {number} size
+ * @param {(last: Item) => unknown} markOf Where the page after an item begins.
+ */
+export function pager(size, markOf) {
+  /** Where each page that led here began. */
+  const marks = /** @type {unknown[]} */ ([]);
+  let next = /** @type {unknown} */ (undefined);
+  const step = (/** @type {boolean} */ forth) => {
+    if (!forth) marks.pop();
+    else if (next !== undefined) marks.push(next);
+    next = undefined;
+    refreshNow();
+  };
+  const [newer, older] = [button("Newer", () => step(false)), button("Older", () => step(true))];
+  const element = h("div", "row actions", newer, older);
+  return {
+    element,
+    /** @param {(mark: unknown, limit: number) => Promise<Item[]>} fetch */
+    async load(fetch) {
+      const items = await fetch(marks.at(-1), size + 1);
+      const last = items[size - 1];
+      next = last && items.length > size ? markOf(last) : undefined;
+      [newer.disabled, older.disabled] = [marks.length === 0, next === undefined];
+      element.hidden = newer.disabled && older.disabled;
+      return items.slice(0, size);
+    },
+  };
 }

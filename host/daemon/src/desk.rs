@@ -154,9 +154,9 @@ impl Desk {
         }
         let Edited { id: hook, may, diff, .. } = self.preview(&target, &change).await?;
         ensure!(!diff.is_empty(), "`{hook}` is like that already, so there is nothing to propose");
-        let known = self.pipeline.proposals().map_err(Error::msg)?;
+        let known = self.pipeline.proposal_ids();
         let proposal = self.pipeline.propose(target, change).map_err(Error::msg)?;
-        if known.iter().all(|old| old.id != proposal.id) {
+        if !known.contains(&proposal.id) {
             let session = self.caller.session().map(str::to_owned);
             // With the daemon out of reach, the owner hears of it when the next session starts.
             let _ = self.ask::<()>(Control::Announce(proposal.id.clone(), session, self.folder.clone())).await;
@@ -169,7 +169,7 @@ impl Desk {
         ensure!(self.caller == Caller::Owner, "only the owner allows a proposal");
         let Proposal { target, change, .. } = proposal;
         let edited = self.ask_holder(target, Control::Change(target.clone(), change.clone(), Some(shown))).await?;
-        self.pipeline.close_proposal(proposal).map_err(Error::msg)?;
+        self.pipeline.close_proposal(&proposal.id).map_err(Error::msg)?;
         Ok(edited)
     }
 

@@ -34,7 +34,7 @@ enum Command {
 impl Arguments {
     pub fn run(self, context: &Context) -> Result<()> {
         context.at_desk(None, async |desk| match self.command.unwrap_or(Command::List) {
-            Command::List => match desk.pipeline.proposals().map_err(Error::msg)? {
+            Command::List => match desk.pipeline.proposals() {
                 proposals if context.json => output::json(&as_json(&proposals, desk.caller == Caller::Owner)),
                 proposals if proposals.is_empty() => Ok(output::line("No proposal waits.")?),
                 proposals => table(&proposals),
@@ -53,8 +53,7 @@ impl Arguments {
             }
             Command::Reject { id } => {
                 owner::require("proposals reject")?;
-                let proposal = desk.pipeline.proposal(&id).map_err(Error::msg)?;
-                desk.pipeline.close_proposal(&proposal).map_err(Error::msg)?;
+                desk.pipeline.close_proposal(&id).map_err(Error::msg)?;
                 Ok(output::line("Rejected.")?)
             }
         })

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Error, Result};
 use barbless_pipeline::{Change, Listing, Pipeline, Proposal, Scope, Target};
 use serde_json::{Value, json};
 
@@ -10,7 +9,7 @@ use crate::Gateway;
 use crate::desk::Desk;
 
 /// The hooks of the owner, of every session and of every project that the daemon knows, and all that waits.
-pub(super) async fn overview(gateway: &Gateway, desk: &Desk) -> Result<Value> {
+pub(super) async fn overview(gateway: &Gateway, desk: &Desk) -> Value {
     let Listing { mut hooks, mut waiting, mut notices } = desk.list().await;
     let mut folders = gateway.pipeline.known_folders();
     let opened_in = gateway.page.folders.lock().clone();
@@ -30,17 +29,17 @@ pub(super) async fn overview(gateway: &Gateway, desk: &Desk) -> Result<Value> {
         }
         waiting.extend(listing.waiting.into_iter().filter(|project| project.project == *folder));
     }
-    let proposals: Vec<_> = gateway.pipeline.proposals().map_err(Error::msg)?.into_iter().map(|it| it.id).collect();
+    let proposals = gateway.pipeline.proposal_ids();
     let mut folders = Vec::from_iter(&folders);
     folders.sort_by_key(|folder| Some(*folder) != opened_in.last());
     let folders: Vec<_> = folders.iter().map(|folder| folder.to_string_lossy()).collect();
     let actions = gateway.pipeline.actions(&Target::Owner).await.into_iter();
     let about: BTreeMap<_, _> = actions.map(|(name, manifest)| (name, manifest.description)).collect();
     let user_home = std::env::home_dir().unwrap_or_default();
-    Ok(json!({
+    json!({
         "hooks": hooks, "waiting": waiting, "proposals": proposals, "notices": notices,
         "about": about, "projects": folders, "user_home": user_home.to_string_lossy(),
-    }))
+    })
 }
 
 /// What a change would do, or what is wrong with it and at which of the hook's keys.

@@ -25,6 +25,7 @@ const FILES: &[(&str, &str)] = files!(
     "index.html" "icon.svg" "theme.css" "layout.css" "parts.css"
     "main.js" "api.js" "dom.js" "format.js" "widgets.js" "describe.js"
     "waiting.js" "hooks.js" "editor.js" "form.js" "field.js" "draft.js" "trial.js" "log.js"
+    "sessions.js" "session.js" "charts.js"
 );
 
 /// Only our own files load, and no string can become markup or script.

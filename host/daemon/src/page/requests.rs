@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::{Error, Result};
 use barbless_pipeline::{Candidate, Change, Run, Sample, Target};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::hooks;
 use crate::Gateway;
 use crate::desk::{Caller, Desk};
+use crate::sessions::{Mark, Order, Sessions};
 
 #[derive(Deserialize)]
 #[serde(tag = "ask", rename_all = "snake_case")]
@@ -27,6 +28,10 @@ pub(super) enum Request {
     AllowProject { project: PathBuf, digest: String },
     Log { seen: u64 },
     Explain { run: Box<Run> },
+    Days { limit: u8 },
+    Sessions { after: Option<Mark>, limit: u8 },
+    Session { id: String },
+    Timeline { id: String, after: Option<i64>, limit: u8 },
 }
 
 impl Request {
@@ -35,7 +40,7 @@ impl Request {
         let desk = Desk { pipeline: pipeline.clone(), remote: None, caller: Caller::Owner, folder: "/".into() };
         let proposal = |id: &str| pipeline.proposal(id).map_err(Error::msg);
         Ok(match self {
-            Self::Overview => hooks::overview(gateway, &desk).await?,
+            Self::Overview => hooks::overview(gateway, &desk).await,
             Self::Preview { target, change } => hooks::preview(pipeline, &target, &change).await,
             Self::Change { target, change } => {
                 json!(pipeline.change(&target, &change, None).await.map_err(Error::msg)?)
@@ -53,7 +58,7 @@ impl Request {
             }
             Self::Proposal { id } => hooks::proposal(pipeline, &proposal(&id)?).await,
             Self::AllowProposal { id, digest } => json!(desk.allow(&proposal(&id)?, digest).await?),
-            Self::RejectProposal { id } => json!(pipeline.close_proposal(&proposal(&id)?).map_err(Error::msg)?),
+            Self::RejectProposal { id } => json!(pipeline.close_proposal(&id).map_err(Error::msg)?),
             Self::Review { project } => json!(pipeline.review(&project).await.map_err(Error::msg)?),
             Self::AllowProject { project, digest } => {
                 let review = pipeline.review(&project).await.map_err(Error::msg)?;
@@ -68,6 +73,23 @@ impl Request {
                 json!({ "runs": runs, "count": count })
             }
             Self::Explain { run } => json!(pipeline.explain(&run).await.map_err(Error::msg)?),
+            Self::Days { limit } => {
+                let today = jiff::tz::TimeZone::system().to_datetime(jiff::Timestamp::now()).date();
+                json!({ "today": today, "days": read(gateway, move |all| all.days(limit.into())).await? })
+            }
+            Self::Sessions { after, limit } => read(gateway, move |all| all.list(after.as_ref(), limit.into())).await?,
+            Self::Session { id } => read(gateway, move |all| all.detail(&id)).await?,
+            Self::Timeline { id, after, limit } => {
+                read(gateway, move |all| Ok(all.timeline(&id, Order::Newest, after, limit.into())?.unwrap_or_default()))
+                    .await?
+            }
         })
     }
+}
+
+async fn read<T: Serialize + Send + 'static>(
+    gateway: &Gateway,
+    read: impl FnOnce(&Sessions) -> barbless_store::Result<T> + Send + 'static,
+) -> Result<Value> {
+    Ok(json!(gateway.read(read).await.map_err(Error::msg)?))
 }

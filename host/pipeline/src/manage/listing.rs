@@ -147,7 +147,7 @@ impl Pipeline {
 
     /// The folders of the projects that events have come from since this pipeline began, and that are still there.
     pub fn known_folders(&self) -> BTreeSet<PathBuf> {
-        let of_sessions = self.sessions.all().into_iter().map(|(_, session)| session.origin.root.clone());
+        let of_sessions = self.sessions.roots().into_iter().map(PathBuf::from);
         let mut folders: BTreeSet<_> = of_sessions.chain(self.sources.project_roots()).collect();
         folders.retain(|folder| folder.is_dir());
         folders

@@ -1,5 +1,6 @@
 //! Changes that agents ask for. Each is kept encrypted in the home, and does nothing until the owner allows it.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use crate::text::shortened;
 use crate::{Candidate, Change, Pipeline, Sample, Target, Trial, printable};
 
 const MAX_PROPOSALS: usize = 100;
+const ID_DIGITS: usize = 12;
 const PURPOSE: &str = "proposal";
 const HOW_TO_DECIDE: &str = "Decide with `barbless ui` or `barbless proposals`.";
 
@@ -30,6 +32,10 @@ pub struct Proposal {
     pub target: Target,
     /// How.
     pub change: Change,
+}
+
+fn is_id(name: &str) -> bool {
+    name.len() == ID_DIGITS && name.bytes().all(|digit| digit.is_ascii_hexdigit())
 }
 
 impl Proposal {
@@ -59,32 +65,44 @@ impl Pipeline {
 
     /// Keeps a change for the owner to decide on.
     pub fn propose(&self, target: Target, change: Change) -> Result<Proposal, String> {
-        if self.proposals()?.len() >= MAX_PROPOSALS {
+        if self.proposal_ids().len() >= MAX_PROPOSALS {
             return Err(format!("{MAX_PROPOSALS} proposals wait already; the owner has to decide on some first"));
         }
         let content = serde_json::to_vec(&(&target, &change)).map_err(|error| error.to_string())?;
-        let proposal = Proposal { id: sha256(&content)[..12].to_owned(), time: Timestamp::now(), target, change };
+        let proposal =
+            Proposal { id: sha256(&content)[..ID_DIGITS].to_owned(), time: Timestamp::now(), target, change };
         let sealed = self.keeper.seal(PURPOSE, &serde_json::to_vec(&proposal).expect("its parts were JSON"))?;
         write_private(&self.proposals_folder().join(&proposal.id), &sealed)?;
         Ok(proposal)
     }
 
+    /// The ids of the proposals that wait, oldest first. This needs no key.
+    pub fn proposal_ids(&self) -> Vec<String> {
+        let files = fs::read_dir(self.proposals_folder()).into_iter().flatten().flatten();
+        let dated = files
+            .filter_map(|file| Some((file.metadata().ok()?.modified().ok()?, file.file_name().into_string().ok()?)));
+        let sorted: BTreeSet<_> = dated.filter(|(_, name)| is_id(name)).collect();
+        sorted.into_iter().map(|(_, id)| id).collect()
+    }
+
     /// The proposals that wait, oldest first. A file that does not open under the custody key is none.
-    pub fn proposals(&self) -> Result<Vec<Proposal>, String> {
-        let mut proposals: Vec<Proposal> = Vec::new();
-        for entry in fs::read_dir(self.proposals_folder()).into_iter().flatten().flatten() {
-            let sealed = fs::read(entry.path()).map_err(failed(&entry.path()))?;
-            let opened = self.keeper.unseal(PURPOSE, &sealed).ok();
-            proposals.extend(opened.and_then(|json| serde_json::from_slice::<Proposal>(&json).ok()));
-        }
+    pub fn proposals(&self) -> Vec<Proposal> {
+        let mut proposals: Vec<_> = self.proposal_ids().iter().filter_map(|id| self.proposal(id).ok()).collect();
         proposals.sort_by_key(|proposal| proposal.time);
-        Ok(proposals)
+        proposals
+    }
+
+    fn proposal_file(&self, id: &str) -> Result<PathBuf, String> {
+        let file = Some(self.proposals_folder().join(id)).filter(|file| is_id(id) && file.exists());
+        file.ok_or_else(|| format!("there is no proposal {id}; see `barbless proposals`"))
     }
 
     /// The proposal with this id.
     pub fn proposal(&self, id: &str) -> Result<Proposal, String> {
-        let found = self.proposals()?.into_iter().find(|proposal| proposal.id == id);
-        found.ok_or_else(|| format!("there is no proposal {id}; see `barbless proposals`"))
+        let file = self.proposal_file(id)?;
+        let json = self.keeper.unseal(PURPOSE, &fs::read(&file).map_err(failed(&file))?);
+        let proposal = json.and_then(|json| serde_json::from_slice(&json).map_err(|error| error.to_string()));
+        proposal.map_err(|cause| format!("the proposal {id} cannot be read: {cause}"))
     }
 
     /// Tells the owner of a proposal: in the session that made it, or else those in its folder, and on the desktop.
@@ -115,7 +133,7 @@ impl Pipeline {
 
     /// What a session is told as it starts, if proposals wait.
     pub(crate) fn proposals_reminder(&self) -> Option<String> {
-        match fs::read_dir(self.proposals_folder()).ok()?.count() {
+        match self.proposal_ids().len() {
             0 => None,
             1 => Some(format!("An agent's proposal waits. {HOW_TO_DECIDE}")),
             count => Some(format!("{count} proposals of agents wait. {HOW_TO_DECIDE}")),
@@ -123,8 +141,8 @@ impl Pipeline {
     }
 
     /// Forgets a proposal, once it is allowed or rejected.
-    pub fn close_proposal(&self, proposal: &Proposal) -> Result<(), String> {
-        let path = self.proposals_folder().join(&proposal.id);
+    pub fn close_proposal(&self, id: &str) -> Result<(), String> {
+        let path = self.proposal_file(id)?;
         fs::remove_file(&path).map_err(failed(&path))
     }
 }

@@ -1,6 +1,7 @@
 //! What is remembered of each session, in memory, until it ends.
 
 use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -87,6 +88,13 @@ impl Sessions {
     /// Each session that goes on, with its agent and id.
     pub(crate) fn all(&self) -> Vec<((String, String), Arc<Session>)> {
         self.live.lock().iter().map(|(key, (session, _))| (key.clone(), session.clone())).collect()
+    }
+
+    /// The folders where those sessions began. Events wait only while the sessions are counted out.
+    pub(crate) fn roots(&self) -> HashSet<OsString> {
+        let live: Vec<_> = self.live.lock().values().map(|(session, _)| session.clone()).collect();
+        let roots: HashSet<_> = live.iter().map(|session| session.origin.root.as_os_str()).collect();
+        roots.into_iter().map(OsString::from).collect()
     }
 
     pub(crate) fn end(&self, agent: &str, id: &str) {

@@ -1,6 +1,6 @@
 //! `hooks list` and `hooks log`.
 
-use anyhow::{Error, Result};
+use anyhow::Result;
 use barbless_daemon::desk::Caller;
 use barbless_pipeline::{Listed, Listing, Run};
 use serde_json::json;
@@ -28,7 +28,7 @@ pub fn describe(hook: &Listed) -> String {
 pub fn hooks(context: &Context) -> Result<()> {
     context.at_desk(None, async |desk| {
         let Listing { hooks, waiting, notices } = desk.list().await;
-        let proposals = desk.pipeline.proposals().map_err(Error::msg)?;
+        let proposals = desk.pipeline.proposals();
         if context.json {
             let proposals = proposals::as_json(&proposals, desk.caller == Caller::Owner);
             return output::json(
