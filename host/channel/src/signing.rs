@@ -32,7 +32,7 @@ const FILE: &str = "gateway.token";
 /// 32 bytes from the operating system's generator.
 pub fn random() -> Bytes32 {
     let mut bytes = [0; 32];
-    getrandom::fill(&mut bytes).expect("the operating system has a random generator");
+    crate::os::fill_random(&mut bytes).expect("the operating system has a random generator");
     bytes
 }
 

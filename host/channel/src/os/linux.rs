@@ -15,13 +15,24 @@ pub(crate) fn login_id() -> Vec<u8> {
     fs::read("/proc/sys/kernel/random/boot_id").unwrap_or_default()
 }
 
+/// In a static program the `getrandom` crate does not find the system call, and opens two devices instead.
+pub(crate) fn fill_random(bytes: &mut [u8; 32]) -> io::Result<()> {
+    // SAFETY: the buffer is as long as is said.
+    match unsafe { libc::syscall(libc::SYS_getrandom, bytes.as_mut_ptr(), bytes.len(), 0) } {
+        32 => Ok(()),
+        _ => getrandom::fill(bytes).map_err(|error| io::Error::other(error.to_string())),
+    }
+}
+
 /// Checks that the other end of `stream` belongs to this user.
 pub(crate) fn check_peer(stream: &TcpStream, endpoint: &Endpoint) -> Result<(), Failure> {
     let server = endpoint.address;
     // Some containers block netlink. The table in procfs says the same, ten times slower.
-    let owner = stream
-        .local_addr()
-        .and_then(|client| owner_by(ask_netlink, server, client).or_else(|_| owner_by(read_procfs, server, client)));
+    let owner = stream.local_addr().and_then(|client| {
+        netlink_sys::Socket::new(NETLINK_SOCK_DIAG)
+            .and_then(|netlink| owner_by(|local, remote| ask_netlink(&netlink, local, remote), server, client))
+            .or_else(|_| owner_by(read_procfs, server, client))
+    });
     match owner {
         Ok(uid) if uid == rustix::process::geteuid().as_raw() => Ok(()),
         Ok(uid) => Err(Code::ListenerNotOwner.because(format_args!("user {uid} listens on the daemon's port"))),
@@ -31,13 +42,15 @@ pub(crate) fn check_peer(stream: &TcpStream, endpoint: &Endpoint) -> Result<(), 
     }
 }
 
-/// Finds the socket with these local and remote addresses, and gives its owner and inode.
-type Lookup = fn(SocketAddr, SocketAddr) -> io::Result<(u32, u64)>;
-
-fn owner_by(lookup: Lookup, server: SocketAddr, client: SocketAddr) -> io::Result<u32> {
+/// `lookup` finds the socket with a local and a remote address, and gives its owner and inode.
+fn owner_by(
+    lookup: impl Fn(SocketAddr, SocketAddr) -> io::Result<(u32, u64)>,
+    server: SocketAddr,
+    client: SocketAddr,
+) -> io::Result<u32> {
     match lookup(server, client)? {
         // Until it is accepted a socket has no inode, and older kernels then give root as its owner.
-        (_, 0) => {
+        (0, 0) => {
             let nobody: IpAddr = if server.is_ipv4() { [0u8; 4].into() } else { [0u8; 16].into() };
             lookup(server, SocketAddr::new(nobody, 0)).map(|(uid, _)| uid)
         }
@@ -45,7 +58,7 @@ fn owner_by(lookup: Lookup, server: SocketAddr, client: SocketAddr) -> io::Resul
     }
 }
 
-fn ask_netlink(local: SocketAddr, remote: SocketAddr) -> io::Result<(u32, u64)> {
+fn ask_netlink(socket: &netlink_sys::Socket, local: SocketAddr, remote: SocketAddr) -> io::Result<(u32, u64)> {
     const ANY_COOKIE: [u8; 8] = [0xff; 8];
     let mut request = NetlinkMessage::from(SockDiagMessage::InetRequest(InetRequest {
         family: if local.is_ipv4() { AF_INET } else { AF_INET6 },
@@ -66,7 +79,6 @@ fn ask_netlink(local: SocketAddr, remote: SocketAddr) -> io::Result<(u32, u64)> 
     let mut buffer = [0; 1024];
     request.serialize(&mut buffer[..request.buffer_len()]);
 
-    let socket = netlink_sys::Socket::new(NETLINK_SOCK_DIAG)?;
     socket.send(&buffer[..request.buffer_len()], 0)?;
     let length = socket.recv(&mut &mut buffer[..], 0)?.min(buffer.len());
     match NetlinkMessage::deserialize(&buffer[..length]).map_err(io::Error::other)?.payload {

@@ -11,8 +11,10 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
+#[cfg(not(target_os = "linux"))]
+pub(crate) use getrandom::fill as fill_random;
 #[cfg(target_os = "linux")]
-pub(crate) use linux::{check_peer, login_id};
+pub(crate) use linux::{check_peer, fill_random, login_id};
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]
