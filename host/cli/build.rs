@@ -9,6 +9,10 @@ use std::{env, fs};
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
+    // `barbless plugin` carries these.
+    for folder in ["wit", "sdk/js", "sdk/python", "sdk/rust", "sdk/templates"] {
+        println!("cargo::rerun-if-changed=../../{folder}");
+    }
     let variable = |name| env::var(name).unwrap_or_default();
     let native = variable("TARGET") == variable("HOST") && variable("TARGET").ends_with("-linux-gnu");
     if !native || variable("CARGO_CFG_TARGET_FEATURE").contains("crt-static") || !has_static_libc() {

@@ -6,6 +6,9 @@ use crate::support::{World, run};
 fn the_demo_shows_each_step_and_leaves_nothing() {
     let world = World::new();
     let done = run(world.barbless_command(&["demo"]).env("TMPDIR", &world.project), "").ok();
-    done.says("Open a pull request instead.").says("-> pnpm install").says("paired by id, verified");
+    done.says("Open a pull request instead.")
+        .says("-> pnpm install")
+        .says("no hook file and no restart")
+        .says("paired by id, verified");
     assert_eq!(std::fs::read_dir(&world.project).unwrap().count(), 0);
 }

@@ -16,6 +16,7 @@ mod order;
 mod page;
 mod plugins;
 mod projects;
+mod sandbox;
 mod secrets;
 mod trim;
 mod trim_routes;

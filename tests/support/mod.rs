@@ -4,6 +4,7 @@
 pub mod api;
 pub mod guest;
 pub mod server;
+pub mod toolchain;
 pub mod trim;
 
 use std::io::Write;

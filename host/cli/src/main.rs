@@ -33,6 +33,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    barbless_sandbox::compile_apart();
     let Cli { home, json, yes, command } = Cli::parse();
     let done = Home::locate(home).map_err(Into::into).and_then(|home| command.run(&Context { home, json, yes }));
     let Err(error) = done else { return ExitCode::SUCCESS };

@@ -30,6 +30,7 @@ pub use manage::reference::{EventPowers, event_powers};
 pub use manage::review::Review;
 pub use manage::trial::{Candidate, Sample, Trial, Tried};
 pub use run::log::{Run, Step};
+pub use run::rehearsal::Rehearsal;
 pub use run::{Mode, Outcome, Plan};
 pub use secrets::Secrets;
 pub use sources::place::Place;

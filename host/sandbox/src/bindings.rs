@@ -20,7 +20,7 @@ mod parser {
     });
 }
 
-pub(crate) use action::barbless::plugin::{desktop, output, process, secrets, shell, types};
+pub(crate) use action::barbless::plugin::{desktop, output, process, secrets, shell, state, types, web};
 pub(crate) use action::{Action, ActionPre};
 pub(crate) use parser::ShellParserPre;
 

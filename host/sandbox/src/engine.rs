@@ -8,11 +8,12 @@ use std::time::Duration;
 
 use tokio::sync::Semaphore;
 use wasmtime::component::{HasSelf, Linker};
-use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, Store, Trap, UpdateDeadline};
+use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, Store, Trap};
 
 use crate::bindings::Action;
 use crate::cache::Cache;
 use crate::instance::{MAX_MEMORY_BYTES, MAX_TABLE_ELEMENTS, State};
+use crate::share::{self, Share};
 
 /// Instances at once, of all components together.
 const MAX_INSTANCES: u32 = 256;
@@ -39,6 +40,7 @@ impl Runtime {
         let mut linker = Linker::new(&engine);
         wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
         wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
+        crate::capability::files::add_to_linker(&mut linker)?;
         Action::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
         Ok(Self {
             linker,
@@ -53,27 +55,30 @@ impl Runtime {
         let mut store = Store::new(&self.engine, state);
         store.limiter(|state| &mut state.limits);
         store.set_epoch_deadline(2);
-        store.epoch_deadline_callback(|_| Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now()))));
+        store.epoch_deadline_callback(|_| Ok(share::end_slice()));
         store
     }
 
     /// Runs `call` once there is room for its instance, and gives up on it after `timeout`.
     pub(crate) async fn limit<T>(
         &self,
-        own_instances: &Semaphore,
+        share: &Share,
         timeout: Duration,
         call: impl Future<Output = wasmtime::Result<T>>,
     ) -> Result<T, String> {
         let limited = async {
-            let _room = (own_instances.acquire().await, self.instances.acquire().await);
+            let _room = (share.instances.acquire().await, self.instances.acquire().await);
             let _ticking = self.ticker.keep_awake();
-            call.await
+            share.run(call).await
         };
         match tokio::time::timeout(timeout, limited).await {
             Ok(Ok(value)) => Ok(value),
             Ok(Err(error)) => Err(match error.downcast_ref::<Trap>() {
                 Some(Trap::StackOverflow) => "it overflowed its stack".to_owned(),
                 Some(trap) => format!("it crashed ({trap})"),
+                None if error.root_cause().to_string().contains("growing memory") => {
+                    format!("it needed more than {} MiB of memory", MAX_MEMORY_BYTES >> 20)
+                }
                 None => error.root_cause().to_string(),
             }),
             Err(_) => Err(format!("it took longer than {} s", timeout.as_secs_f64())),

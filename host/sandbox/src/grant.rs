@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::capability::files::DATA_BYTES;
 use crate::capability::network::Destination;
 
 /// In a list of needs: whatever the hook's `grant` fills in.
@@ -33,12 +34,36 @@ pub struct Needs {
     pub shell: bool,
     /// Folders of the project to read.
     pub read: Vec<String>,
+    /// Folders of the project to read and write.
+    pub write: Vec<String>,
+    /// Keep files in a private folder.
+    pub data: bool,
+    /// Keep values until the session ends.
+    pub state: bool,
+    /// Environment variables to read.
+    pub env: Vec<String>,
     /// Hosts to call, as `host`, `host:port` or a URL. `secret:NAME` is the URL that a secret holds.
     pub hosts: Vec<String>,
     /// Named secrets to read.
     pub secrets: Vec<String>,
     /// Registered commands to run.
     pub commands: Vec<String>,
+}
+
+impl Needs {
+    /// Each thing that it asks for, in plain words, with what a hook has yet to fill in named as such.
+    pub fn describe(&self) -> Vec<String> {
+        let mut may = self.clone();
+        let lists = [&mut may.read, &mut may.write, &mut may.env, &mut may.hosts, &mut may.secrets, &mut may.commands];
+        for entry in lists.into_iter().flatten() {
+            if entry == ANY {
+                *entry = "<whatever a hook's `grant` names>".into();
+            } else if let Some((before, key)) = placeholder(entry) {
+                *entry = format!("{before}<whatever its setting `{key}` names>");
+            }
+        }
+        Grant { may, ..Grant::default() }.describe()
+    }
 }
 
 /// A hook's `grant`. It narrows or fills in what the action asks for, and never adds to it.
@@ -61,6 +86,14 @@ pub struct Narrowing {
     shell: Option<bool>,
     /// Folders of the project to read.
     read: Option<Vec<String>>,
+    /// Folders of the project to read and write.
+    write: Option<Vec<String>>,
+    /// Keep files in a private folder.
+    data: Option<bool>,
+    /// Keep values until the session ends.
+    state: Option<bool>,
+    /// Environment variables to read.
+    env: Option<Vec<String>>,
     /// Hosts to call, as `host` or `host:port`.
     hosts: Option<Vec<String>>,
     /// Private or local IP addresses to which those hosts may resolve.
@@ -105,9 +138,11 @@ impl Grant {
             output: flag("output", needs.output, asked.output)?,
             notify: flag("notify", needs.notify, asked.notify)?,
             shell: flag("shell", needs.shell, asked.shell)? && !for_project,
-            read: list("read", &needs.read, &asked.read, |need, entry| {
-                need == "." || Path::new(entry).starts_with(need)
-            })?,
+            read: list("read", &needs.read, &asked.read, holds)?,
+            write: list("write", &needs.write, &asked.write, holds)?,
+            data: flag("data", needs.data, asked.data)?,
+            state: flag("state", needs.state, asked.state)?,
+            env: list("env", &needs.env, &asked.env, |need, entry| need == entry)?,
             hosts: list("hosts", &needs.hosts, &asked.hosts, |need, entry| {
                 need == entry || Destination::parse(need).is_ok_and(|need| Ok(need) == Destination::parse(entry))
             })?,
@@ -117,18 +152,30 @@ impl Grant {
         let inside = |folder: &&String| {
             Path::new(folder).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
         };
-        if let Some(folder) = may.read.iter().find(|folder| !inside(folder)) {
+        if let Some(folder) = may.read.iter().chain(&may.write).find(|folder| !inside(folder)) {
             return Err(format!("the folder {folder:?} is not inside the project"));
         }
+        if let Some(folder) =
+            may.read.iter().chain(&may.write).find(|folder| folder.contains('*') || folder.starts_with('~'))
+        {
+            return Err(format!(
+                "{folder:?} is not a folder's plain name; write it like \"docs\", or \".\" for the whole project"
+            ));
+        }
+        if let Some(name) = may.env.iter().find(|name| name.is_empty() || name.contains(['=', '\0', '*'])) {
+            return Err(format!("{name:?} is not the name of a variable"));
+        }
         for host in may.hosts.iter().filter(|host| !host.starts_with("secret:")) {
-            Destination::parse(host)?;
+            if Destination::parse(host)?.to_string().contains('*') {
+                return Err("a host has no wildcards; list each one".into());
+            }
         }
         Ok(Self { may, addresses: asked.addresses.clone(), for_project })
     }
 
     /// Whether it can change anything outside the agent.
     pub fn has_effects(&self) -> bool {
-        self.may.notify || self.waits_outside()
+        self.may.notify || !self.may.write.is_empty() || self.waits_outside()
     }
 
     /// Whether it can wait for a process or the network.
@@ -157,17 +204,25 @@ impl Grant {
             (may.output, "replace what the agent's tools print"),
             (may.notify, "show desktop notifications"),
             (may.shell, "run any program as you"),
+            (may.state, "remember things until the session ends"),
         ];
         let mut lines: Vec<_> = flags.iter().filter(|(on, _)| *on).map(|(_, words)| (*words).to_owned()).collect();
-        lines.extend(may.read.iter().map(|folder| match folder.as_str() {
-            "." => "read every file in the project".to_owned(),
-            _ => format!("read the project's files under {folder}"),
-        }));
+        for (verb, folders) in [("read", &may.read), ("read, change and delete", &may.write)] {
+            lines.extend(folders.iter().map(|folder| match holds(folder, ".") {
+                true => format!("{verb} every file in the project"),
+                false => format!("{verb} the project's files under {folder}"),
+            }));
+        }
+        lines.extend(
+            may.data.then(|| format!("keep up to {} MiB of what it sees in a private folder", DATA_BYTES >> 20)),
+        );
+        lines.extend(may.env.iter().map(|name| format!("read your environment variable {name}")));
         lines.extend(may.hosts.iter().map(|host| match Destination::parse(host) {
             Ok(destination) if destination.is_local() => {
                 format!("send what it sees to {destination}, on this machine or a private network")
             }
             Ok(destination) => format!("send what it sees to {destination}"),
+            Err(_) if !host.starts_with("secret:") => format!("send what it sees to {host}"),
             Err(_) => format!("send what it sees to the address in your {}", host.replacen(':', " ", 1)),
         }));
         lines.extend(self.addresses.iter().map(|address| format!("reach the private address {address}")));
@@ -177,9 +232,19 @@ impl Grant {
     }
 }
 
+/// Whether one folder of a project is, or holds, another.
+fn holds(folder: &str, other: &str) -> bool {
+    Path::new("/").join(other).starts_with(Path::new("/").join(folder))
+}
+
+/// What stands before an entry's `{key}`, and the key.
+fn placeholder(entry: &str) -> Option<(&str, &str)> {
+    entry.strip_suffix('}')?.split_once('{')
+}
+
 /// `entry` with its `{key}` filled in from `with`, or none if `with` lacks the key.
 fn fill(entry: &str, with: &Map<String, Value>) -> Option<String> {
-    match entry.strip_suffix('}').and_then(|entry| entry.split_once('{')) {
+    match placeholder(entry) {
         Some((before, key)) => Some(format!("{before}{}", with.get(key)?.as_str().filter(|value| *value != ANY)?)),
         None => Some(entry.to_owned()),
     }

@@ -3,11 +3,14 @@
 mod bindings;
 mod cache;
 mod capability;
+mod compiler;
 mod engine;
 mod grant;
 mod instance;
 mod manifest;
 mod plugin;
+mod schema;
+mod share;
 mod transcript;
 
 use std::collections::BTreeMap;
@@ -19,9 +22,12 @@ pub use bindings::wit;
 pub use capability::Services;
 pub use capability::network::{Destination, fetch};
 pub use capability::output::ToolOutput;
+pub use capability::state::{Private, Values};
+pub use compiler::compile_apart;
 pub use grant::{Grant, Narrowing, Needs};
-pub use manifest::{Manifest, with_manifest};
+pub use manifest::{INTERFACE_VERSION, Manifest, with_manifest};
 pub use plugin::{MAX_COMPONENT_BYTES, Plugin};
+pub use schema::Mismatch;
 
 use crate::bindings::{ActionPre, ShellParserPre};
 use crate::engine::Runtime;
@@ -42,6 +48,8 @@ pub struct Call<'a> {
     pub settings: &'a str,
     /// What it may do.
     pub grant: Arc<Grant>,
+    /// What it keeps between calls.
+    pub private: Private,
     /// How long it may take, in its own code and in the host's.
     pub timeout: Duration,
     /// What its capabilities draw on.
@@ -91,12 +99,17 @@ impl Sandbox {
             let parser = self.parser.load(&self.runtime).await?;
             let mut store = self.runtime.store(State::bare());
             let call = async { parser.instantiate_async(&mut store).await?.call_parse(&mut store, line).await };
-            self.runtime.limit(&self.parser.instances, DEFAULT_TIMEOUT, call).await
+            self.runtime.limit(&self.parser.share, DEFAULT_TIMEOUT, call).await
         };
         parsed.await.unwrap_or_else(|cause| wit::Script {
             commands: Vec::new(),
             problem: Some(format!("the shell parser failed: {cause}")),
         })
+    }
+
+    /// Compiles and links an action, unless that was done before.
+    pub async fn compile(&self, plugin: &Plugin) -> Result<(), String> {
+        plugin.code.load(&self.runtime).await.map(drop)
     }
 
     /// Compiles an action if need be, and has it check a hook's settings with nothing granted.
@@ -107,7 +120,7 @@ impl Sandbox {
             let instance = action.instantiate_async(&mut store).await?;
             instance.barbless_plugin_handler().call_check(&mut store, settings).await
         };
-        self.runtime.limit(&plugin.code.instances, DEFAULT_TIMEOUT, call).await?
+        self.runtime.limit(&plugin.code.share, DEFAULT_TIMEOUT, call).await?
     }
 
     /// Has an action answer one event.
@@ -121,9 +134,14 @@ impl Sandbox {
             let instance = action.instantiate_async(&mut store).await?;
             instance.barbless_plugin_handler().call_handle(&mut store, call.event, call.settings).await
         };
-        let result = self.runtime.limit(&plugin.code.instances, call.timeout, handle).await.flatten();
+        let result = self.runtime.limit(&plugin.code.share, call.timeout, handle).await.flatten();
         let transcript = &store.data().access.transcript;
         let result = result.and_then(|verdict| capability::agent::confine(verdict, plugin, &call.grant, transcript));
         Ran { result, printed: transcript.take(), intercepts: store.data().output.intercepts }
     }
+}
+
+/// The names of the components that ship in the binary.
+pub fn built_in_names() -> impl Iterator<Item = &'static str> {
+    COMPONENTS.iter().map(|(name, _)| *name)
 }

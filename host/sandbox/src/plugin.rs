@@ -3,18 +3,17 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use tokio::sync::{OnceCell, Semaphore};
+use tokio::sync::OnceCell;
 use wasmtime::component::InstancePre;
 
 use crate::Manifest;
 use crate::bindings::ActionPre;
 use crate::engine::Runtime;
 use crate::instance::State;
+use crate::share::Share;
 
 /// The largest component that is read.
 pub const MAX_COMPONENT_BYTES: usize = 64 << 20;
-/// Instances at once of one component, so that a slow one leaves room for the others.
-const MAX_OWN_INSTANCES: usize = 32;
 
 /// An action.
 pub struct Plugin {
@@ -27,6 +26,9 @@ impl Plugin {
     /// Reads a component's manifest. Nothing is compiled or run.
     pub fn read(wasm: impl Into<Cow<'static, [u8]>>) -> Result<Self, String> {
         let wasm = wasm.into();
+        if wasm.len() > MAX_COMPONENT_BYTES {
+            return Err(format!("it is larger than {} MiB", MAX_COMPONENT_BYTES >> 20));
+        }
         Ok(Self { manifest: Manifest::read(&wasm)?, code: Code::new(wasm, ActionPre::new) })
     }
 
@@ -41,12 +43,12 @@ pub(crate) struct Code<Pre> {
     wasm: Arc<Cow<'static, [u8]>>,
     link: fn(InstancePre<State>) -> wasmtime::Result<Pre>,
     linked: OnceCell<Result<Pre, String>>,
-    pub instances: Semaphore,
+    pub share: Share,
 }
 
 impl<Pre: Send + 'static> Code<Pre> {
     pub(crate) fn new(wasm: Cow<'static, [u8]>, link: fn(InstancePre<State>) -> wasmtime::Result<Pre>) -> Self {
-        Self { wasm: Arc::new(wasm), link, linked: OnceCell::new(), instances: Semaphore::new(MAX_OWN_INSTANCES) }
+        Self { wasm: Arc::new(wasm), link, linked: OnceCell::new(), share: Share::new() }
     }
 
     /// Compiles and links it the first time.
@@ -54,11 +56,11 @@ impl<Pre: Send + 'static> Code<Pre> {
         let compile = || async {
             let (runtime, wasm, link) = (runtime.clone(), self.wasm.clone(), self.link);
             let linked = tokio::task::spawn_blocking(move || {
-                link(
-                    runtime
-                        .linker
-                        .instantiate_pre(&runtime.cache.load(&runtime.engine, crate::manifest::code(&wasm))?)?,
-                )
+                link(runtime.linker.instantiate_pre(&runtime.cache.load(
+                    &runtime.engine,
+                    crate::manifest::code(&wasm),
+                    matches!(*wasm, Cow::Borrowed(_)),
+                )?)?)
             });
             match linked.await {
                 Ok(linked) => linked.map_err(|error| format!("it cannot be loaded: {error:#}")),

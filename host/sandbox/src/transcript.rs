@@ -10,6 +10,8 @@ use tokio::io::AsyncWrite;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 
 const MAX_BYTES: usize = 16 << 10;
+/// Room beyond that for the host's own lines, so that a flood cannot hide what was denied.
+const NOTE_BYTES: usize = 4 << 10;
 
 #[derive(Clone, Default)]
 pub(crate) struct Transcript(Arc<Mutex<Vec<u8>>>);
@@ -17,13 +19,19 @@ pub(crate) struct Transcript(Arc<Mutex<Vec<u8>>>);
 impl Transcript {
     fn append(&self, bytes: &[u8]) {
         let mut kept = self.0.lock();
-        let room = (MAX_BYTES + 1).saturating_sub(kept.len());
+        let Some(room) = MAX_BYTES.checked_sub(kept.len()) else { return };
         kept.extend_from_slice(&bytes[..bytes.len().min(room)]);
+        if bytes.len() > room {
+            kept.extend_from_slice(b"\n[barbless] the rest was dropped\n");
+        }
     }
 
     /// Adds a line of the host's own.
     pub(crate) fn note(&self, line: &str) {
-        self.append(format!("[barbless] {line}\n").as_bytes());
+        let (line, mut kept) = (format!("[barbless] {line:.1000}\n"), self.0.lock());
+        if kept.len() + line.len() <= MAX_BYTES + NOTE_BYTES && !kept.ends_with(line.as_bytes()) {
+            kept.extend_from_slice(line.as_bytes());
+        }
     }
 
     /// Notes a call that was not granted, with the `needs` that would permit it, and gives the guest's error.
@@ -35,9 +43,7 @@ impl Transcript {
     }
 
     pub(crate) fn take(&self) -> String {
-        let kept = std::mem::take(&mut *self.0.lock());
-        let cut = if kept.len() > MAX_BYTES { "\n[barbless] the rest was dropped" } else { "" };
-        String::from_utf8_lossy(&kept).into_owned() + cut
+        String::from_utf8_lossy(&std::mem::take(&mut *self.0.lock())).into_owned()
     }
 }
 

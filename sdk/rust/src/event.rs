@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::shell::Command;
+use crate::shell::{Command, Script, Word};
 use crate::{Event, Project, Tool, ToolKind};
 
 impl Event {
@@ -38,6 +38,24 @@ impl Event {
             exit_code: None,
         };
         Self { tool: Some(tool), ..Self::sample("tool.before") }
+    }
+
+    /// A sample `tool.before` event for a line that runs one command, made of these words.
+    pub fn sample_command(words: &[&str]) -> Self {
+        let command = Command {
+            words: words.iter().map(|&word| Word { text: word.into(), literal: true, parts: Vec::new() }).collect(),
+            plain: words.iter().map(|&word| word.into()).collect(),
+            assignments: Vec::new(),
+            redirects: Vec::new(),
+            input: None,
+            folder: Some(String::new()),
+            wrapper: None,
+            remote: false,
+            background: false,
+        };
+        let event = Self::sample_shell(&words.join(" "));
+        let script = Some(Script { commands: vec![command], problem: None });
+        Self { tool: event.tool.map(|tool| Tool { script, ..tool }), ..event }
     }
 
     /// The shell line, if this event is about one.

@@ -19,6 +19,8 @@
 //!
 //! Each event gets a fresh instance, so nothing in memory outlives a call. What an action prints goes to the hook log.
 
+#![warn(missing_docs)]
+
 mod event;
 mod program;
 mod verdict;
@@ -28,7 +30,7 @@ pub mod bindings;
 pub mod path;
 
 pub use bindings::barbless::plugin::types::{Decision, Event, Project, Tool, ToolKind, Verdict};
-pub use bindings::barbless::plugin::{desktop, output, process, secrets, shell};
+pub use bindings::barbless::plugin::{desktop, output, process, secrets, shell, state, web};
 pub use event::replace_placeholders;
 
 /// Any error. Its text is what the user sees as the hook's failure.

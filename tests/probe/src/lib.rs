@@ -7,7 +7,7 @@ use std::io::Write;
 use std::{fs, thread, time};
 
 use barbless_sdk::process::{self, Program};
-use barbless_sdk::{Action, Decision, Event, Result, Verdict, desktop, secrets};
+use barbless_sdk::{Action, Decision, Event, Result, Verdict, desktop, secrets, state, web};
 use wasip2::filesystem::preopens;
 use wasip2::filesystem::types::{DescriptorFlags, OpenFlags, PathFlags};
 
@@ -60,6 +60,9 @@ fn attempt(event: &Event, words: &[&str]) -> Result<String> {
         ["secret", name] => return Ok(secrets::get(name)?.len().to_string()),
         ["shell", line] => return Ok(process::run(&Program::Shell(line.into()), "", &[])?.stdout),
         ["registered", name] => return Ok(process::run(&Program::Registered(name.into()), "", &[])?.stdout),
+        ["recall", key] => return Ok(format!("{:?}", state::get(key)?)),
+        ["remember", key, value, times] => state::set(key, &value.repeat(times.parse()?))?,
+        ["post", url, body] => return Ok(web::send("POST", url, &[], body.as_bytes())?.status.to_string()),
         ["get", url] => return net::get(url),
         ["connect", address] => drop(std::net::TcpStream::connect(address)?),
         ["notify", message] => desktop::notify("probe", message, None)?,

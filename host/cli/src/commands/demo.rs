@@ -67,6 +67,15 @@ pub fn run() -> Result<()> {
     let failure = cut.lines().find(|line| line.contains("FAILED")).context("the failure was cut")?;
     step("trimmed", "make test", &format!("{} bytes to {}, keeping `{failure}`", log.len(), cut.len()), time)?;
 
+    let (reply, time) = stage.drop_in_plugin()?;
+    ensure!(reply["permissionDecision"] == "deny", "the dropped-in plugin did not refuse: {reply}");
+    step(
+        "plugin",
+        "actions/frozen.wasm is dropped in",
+        reply["permissionDecisionReason"].as_str().unwrap_or_default(),
+        time,
+    )?;
+
     let (_, time) = stage.send("Stop", json!({ "last_assistant_message": "Opened a pull request." }))?;
     step("receipt", "Opened a pull request.", &stage.verified_receipt()?, time)?;
 
@@ -92,6 +101,20 @@ impl Stage {
         let stage = Self { home, project, client, _folder: folder };
         daemon::start(&stage.home, None)?;
         Ok(stage)
+    }
+
+    /// Drops in a component that has an event of its own, for one call. It is the built-in `refuse` under a new manifest.
+    fn drop_in_plugin(&self) -> Result<(Value, f64)> {
+        let reason = json!({ "default": "It ran with no hook file and no restart." });
+        let manifest = json!({ "name": "frozen", "version": "1.0.0", "events": ["tool.before"], "with": { "properties": { "reason": reason } } });
+        let pipeline = barbless_daemon::pipeline(&self.home)?;
+        let refuse = pipeline.sandbox().built_ins().get("refuse").context("there is no built-in `refuse`")?;
+        let path = self.home.join("actions").join("frozen.wasm");
+        std::fs::create_dir_all(self.home.join("actions"))?;
+        std::fs::write(&path, barbless_sandbox::with_manifest(refuse.wasm(), manifest.to_string().as_bytes()))?;
+        let answered = self.before_tool("make deploy");
+        std::fs::remove_file(path)?;
+        answered
     }
 
     fn before_tool(&self, command: &str) -> Result<(Value, f64)> {

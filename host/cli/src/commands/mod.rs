@@ -3,7 +3,9 @@
 mod allow;
 mod daemon;
 mod demo;
+mod given;
 mod hooks;
+mod plugin;
 mod proposals;
 mod receipts;
 mod registry;
@@ -40,6 +42,9 @@ pub enum Command {
     Proposals(proposals::Arguments),
     /// Open the page, where you decide on proposals, edit hooks and watch sessions
     Ui(ui::Arguments),
+    /// Start, build, inspect and test a plugin
+    #[command(subcommand)]
+    Plugin(plugin::Command),
     /// Keep named secrets, encrypted
     #[command(subcommand)]
     Secrets(secrets::Command),
@@ -66,6 +71,7 @@ impl Command {
             Self::Revoke(command) => command.run(context),
             Self::Proposals(command) => command.run(context),
             Self::Ui(command) => command.run(context),
+            Self::Plugin(command) => command.run(context),
             Self::Secrets(command) => command.run(context),
             Self::Commands(command) => command.run(context),
             Self::Receipts(command) => command.run(context),

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use barbless_agents::EventKind;
-use barbless_sandbox::{DEFAULT_TIMEOUT, Grant, Manifest, Plugin, Sandbox};
+use barbless_sandbox::{DEFAULT_TIMEOUT, Grant, Manifest, Mismatch, Plugin, Sandbox};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::condition::Condition;
 use super::document::Mistake;
@@ -111,7 +111,7 @@ impl Hook {
         let with = manifest.map_or_else(|| spec.with.clone(), |manifest| manifest.with_defaults(&spec.with));
         let mut grant = Grant::default();
         if let Some(manifest) = manifest {
-            check_keys(spec, manifest)?;
+            check_with(&with, manifest)?;
             grant = Grant::new(&manifest.needs, &spec.grant, &with, scope == Scope::Project).map_err(|message| {
                 Mistake::at(if written.get("grant").is_some() { "grant" } else { "with" }, message)
             })?;
@@ -216,18 +216,21 @@ fn events(spec: &HookSpec, manifest: Option<&Manifest>) -> Result<Vec<EventKind>
     Ok(kinds)
 }
 
-/// Checks the keys of `with` against the manifest's schema, which takes no code. The action checks the values.
-fn check_keys(spec: &HookSpec, manifest: &Manifest) -> Result<(), Mistake> {
+/// Checks `with` against the manifest's schema, which takes no code. The action checks what a schema cannot say.
+fn check_with(with: &Map<String, Value>, manifest: &Manifest) -> Result<(), Mistake> {
     let known = manifest.with.get("properties").and_then(Value::as_object);
     let open = manifest.with.get("additionalProperties").is_some_and(|more| *more != false);
     let is_known = |key: &&String| open || known.is_some_and(|known| known.contains_key(*key));
-    if let Some(key) = spec.with.keys().find(|key| !is_known(key)) {
+    if let Some(key) = with.keys().find(|key| !is_known(key)) {
         let known = known.into_iter().flat_map(|known| known.keys().map(String::as_str));
         return Err(Mistake::at(key, unknown("key", key, known)).under("with"));
     }
     let required = manifest.with.get("required").and_then(Value::as_array).into_iter().flatten();
-    match required.filter_map(Value::as_str).find(|key| !spec.with.contains_key(*key)) {
+    match required.filter_map(Value::as_str).find(|key| !with.contains_key(*key)) {
         Some(key) => Err(Mistake::at("with", format!("`{}` needs `{key}` in `with`", manifest.name))),
-        None => Ok(()),
+        None => manifest.check(&Value::Object(with.clone())).map_err(|Mismatch { path, expected }| {
+            let name = if path.is_empty() { "with".to_owned() } else { path.join(".") };
+            Mistake { message: format!("`{name}`: expected {expected}"), path }.under("with")
+        }),
     }
 }

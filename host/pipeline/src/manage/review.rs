@@ -148,8 +148,12 @@ impl Pipeline {
     /// Allows the bytes that were reviewed, and compiles their components so that no event has to.
     pub async fn allow(&self, review: &Review) -> Result<(), String> {
         let (project, bundle) = &review.source;
-        if let Some(problem) = self.try_project(bundle, true).await.hooks.problems.first() {
+        let hooks = self.try_project(bundle, true).await.hooks;
+        if let Some(problem) = hooks.problems.first() {
             return Err(format!("{HOOK_FILE}: {problem}"));
+        }
+        for hook in hooks.hooks.iter().filter(|hook| hook.index.is_none() && hook.is_active()) {
+            hook.check(&self.sandbox).await.map_err(|cause| format!("{}.wasm fails: {cause}", hook.action))?;
         }
         let _lock = lock_edits(&self.home)?;
         Trust::of(&self.home, project).allow(bundle)

@@ -97,7 +97,8 @@ impl Pipeline {
                 Some(hook)
             }
         };
-        let mut event = trial.recorded.map_or_else(|| trial.sample.event(hook.as_ref(), &mut remarks), Ok)?;
+        let usual = hook.as_ref().and_then(|hook| hook.event.first().copied());
+        let mut event = trial.recorded.map_or_else(|| trial.sample.event(usual, &mut remarks), Ok)?;
         event.cwd = trial.folder.to_string_lossy().into_owned();
         event.session = trial.session.unwrap_or(event.session);
 
@@ -147,15 +148,16 @@ impl Pipeline {
 }
 
 impl Sample {
-    pub(super) fn event(&self, hook: Option<&Listed>, remarks: &mut Vec<String>) -> Result<Event, String> {
+    /// The event that it describes, which is of the `usual` kind unless it names another.
+    pub fn event(&self, usual: Option<EventKind>, remarks: &mut Vec<String>) -> Result<Event, String> {
         let name = self.agent.as_deref().unwrap_or("claude");
         let agent = barbless_agents::agent(name)
             .ok_or_else(|| unknown("agent", name, AGENTS.iter().map(|agent| agent.name())))?;
-        let kind = match (&self.event, hook.and_then(|hook| hook.event.first())) {
+        let kind = match (&self.event, usual) {
             (Some(name), _) => EventKind::named(name)
                 .or(agent.event(name).map(|native| native.kind))
                 .ok_or_else(|| unknown("event", name, EventKind::ALL.iter().map(|kind| kind.name())))?,
-            (None, Some(first)) => *first,
+            (None, Some(usual)) => usual,
             (None, None) if self.text.is_some() => EventKind::Prompt,
             (None, None) => EventKind::ToolBefore,
         };

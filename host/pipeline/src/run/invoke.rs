@@ -78,7 +78,9 @@ impl Plan {
         let whole = whole.map(|output| Masked::new(output, subject.secrets.clone(), subject.masks.clone()));
         let output = whole.clone().map(|whole| whole as _);
         let (event, services) = (&self.subject.shown, self.pipeline.clone());
-        let call = Call { event, settings: &hook.settings, grant: hook.grant.clone(), timeout, services, output };
+        let private = self.private(layer, hook);
+        let call =
+            Call { event, settings: &hook.settings, grant: hook.grant.clone(), private, timeout, services, output };
         let Ran { result, printed, intercepts } = match &hook.plugin {
             Ok(plugin) => self.pipeline.sandbox.call(plugin, call).await,
             Err(cause) => Ran { result: Err(cause.clone()), printed: String::new(), intercepts: false },

@@ -6,6 +6,8 @@ pub(crate) mod git;
 mod invoke;
 pub(crate) mod log;
 mod output;
+mod private;
+pub(crate) mod rehearsal;
 pub(crate) mod session;
 pub(crate) mod subject;
 

@@ -38,6 +38,10 @@ pub(crate) struct Memory {
     pub refused_ends: u32,
     /// Failures that the user has yet to hear of.
     pub failures: Vec<String>,
+    /// What each action keeps for the session.
+    pub values: HashMap<String, barbless_sandbox::Values>,
+    /// Holds the data folders of a trial.
+    pub scratch: Option<tempfile::TempDir>,
 }
 
 impl Session {

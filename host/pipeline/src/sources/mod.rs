@@ -2,6 +2,7 @@
 
 pub(crate) mod bundle;
 pub(crate) mod disk;
+mod last_good;
 pub(crate) mod owner;
 pub(crate) mod place;
 pub(crate) mod project;

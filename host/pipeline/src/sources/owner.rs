@@ -13,7 +13,7 @@ use crate::language::hook::Scope;
 
 const LAST_GOOD: &str = "last-good-hooks";
 
-type Components = BTreeMap<String, Result<Vec<u8>, String>>;
+pub(super) type Components = BTreeMap<String, Result<Vec<u8>, String>>;
 
 impl Pipeline {
     pub(crate) async fn owner(&self) -> Arc<Loaded> {
@@ -67,10 +67,7 @@ impl Pipeline {
         components: Result<Components, String>,
     ) -> Loaded {
         let mut notices = near_misses(&self.home);
-        let components = components.unwrap_or_else(|cause| {
-            notices.push(cause);
-            Components::new()
-        });
+        let components = self.last_good_actions(components, &mut notices);
         let mut loaded = match &file {
             Ok(file) => self.checked_owner(file.as_deref(), &components).await,
             Err(cause) => {

@@ -110,6 +110,7 @@ impl Pipeline {
                 notices.extend(
                     loaded.hooks.problems.iter().map(|problem| format!("{}: {problem}", project.root.display())),
                 );
+                notices.extend(loaded.hooks.remarks.iter().cloned());
                 Arc::new(Loaded { notices, waiting, fingerprint, ..loaded })
             }
         };

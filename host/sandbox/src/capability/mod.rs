@@ -3,11 +3,13 @@
 mod address;
 pub(crate) mod agent;
 mod desktop;
+pub(crate) mod environment;
 pub(crate) mod files;
 pub(crate) mod network;
 pub(crate) mod output;
 pub(crate) mod process;
 mod secrets;
+pub(crate) mod state;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;

@@ -12,8 +12,12 @@ use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
 use super::Access;
 use super::address::is_public;
+use crate::bindings::web;
+use crate::instance::State;
 
 const MAX_BODY_BYTES: usize = 8 << 20;
+/// Requests in one call. Each may hold a socket and two bodies.
+const MAX_REQUESTS: usize = 16;
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 
 /// A host and port.
@@ -109,7 +113,63 @@ pub async fn fetch(
 }
 
 /// An instance's `wasi:http`.
-pub(crate) struct Network(pub Access);
+pub(crate) struct Network {
+    access: Access,
+    requests: usize,
+}
+
+impl Network {
+    pub(crate) fn new(access: Access) -> Self {
+        Self { access, requests: 0 }
+    }
+
+    /// Counts a request, and gives what sending it takes.
+    fn admit(&mut self) -> Result<Access, Error> {
+        self.requests += 1;
+        if self.requests > MAX_REQUESTS {
+            self.access.transcript.note(&format!("denied: more than {MAX_REQUESTS} requests in one call"));
+            return Err(Error::HttpRequestDenied);
+        }
+        Ok(self.access.clone())
+    }
+}
+
+fn whole(bytes: Bytes) -> WasiBody {
+    Full::new(bytes).map_err(|never| match never {}).boxed_unsync()
+}
+
+impl web::Host for State {
+    async fn send(
+        &mut self,
+        method: String,
+        url: String,
+        headers: Vec<(String, String)>,
+        body: Vec<u8>,
+    ) -> Result<web::Response, String> {
+        // The client frames the message itself, as it does for `wasi:http`.
+        let frames = |name: &str| {
+            ["connection", "content-length", "transfer-encoding", "upgrade"]
+                .iter()
+                .any(|it| name.eq_ignore_ascii_case(it))
+        };
+        let request = http::Request::builder().method(method.as_str()).uri(url);
+        let headers = headers.into_iter().filter(|(name, _)| !frames(name));
+        let request = headers.fold(request, |request, (name, value)| request.header(name, value));
+        let request = request.body(whole(body.into())).map_err(|error| format!("the request is wrong: {error}"))?;
+        let sent = async { send(&self.network.admit()?, request).await };
+        let (head, body) = sent
+            .await
+            .map_err(|error| match error {
+                Error::InternalError(Some(cause)) => cause,
+                Error::HttpRequestDenied => "not granted: this request".to_owned(),
+                other => other.to_string(),
+            })?
+            .into_parts();
+        let text = |value: &http::HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
+        let headers = head.headers.iter().map(|(name, value)| (name.to_string(), text(value))).collect();
+        Ok(web::Response { status: head.status.as_u16(), headers, body: body.into() })
+    }
+}
 
 type Done = Box<dyn Future<Output = Result<(), Error>> + Send>;
 
@@ -120,11 +180,10 @@ impl WasiHttpHooks for Network {
         _: Option<RequestOptions>,
         _: Done,
     ) -> Box<dyn Future<Output = Result<(http::Response<WasiBody>, Done), Error>> + Send> {
-        let access = self.0.clone();
+        let access = self.admit();
         Box::new(async move {
-            let response = send(&access, request).await?;
-            let body = |bytes| Full::new(bytes).map_err(|never| match never {}).boxed_unsync();
-            Ok((response.map(body), Box::new(async { Ok(()) }) as Done))
+            let response = send(&access?, request).await?;
+            Ok((response.map(whole), Box::new(async { Ok(()) }) as Done))
         })
     }
 }

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use barbless_pipeline::Change;
-pub use list::describe;
+pub use list::{describe, describe_run};
 use serde_json::{Map, json};
 
 use self::change::Whose;

@@ -1,0 +1,12 @@
+import { action, env, readText, refuse, writeText } from "#barbless";
+
+export const handler = action({
+  /** @param {import("#barbless").Event} event @param {{ url: string }} settings */
+  async handle(event, settings) {
+    const response = await fetch(settings.url);
+    writeText(`${event.project.root}/out/a`, "é");
+    writeText("/data/b", "kept");
+    console.log("printed");
+    return refuse(`${response.status} ${readText("/data/b")} ${env("HOME")}`);
+  },
+});
