@@ -101,6 +101,12 @@ fn no_route_reads_outside_the_grant() {
 }
 
 #[test]
+fn a_granted_folder_that_is_missing_reads_as_missing() {
+    let log = each("failed", &World::new(), json!({ "read": ["docs"] }), json!([["read", "{root}/docs/a"]]));
+    assert!(log.contains("No such file") && !log.contains("denied"), "{log}");
+}
+
+#[test]
 fn a_session_in_the_users_home_gives_away_neither_the_token_nor_a_write() {
     let world = World::new();
     let steps =

@@ -85,9 +85,8 @@ fn python() {
     let world = &shop.world;
     world.drop_in("tests-first", fs::read(shop.folder.join("tests-first.wasm")).unwrap());
     world.send("claude", "PostToolUse.Write", json!({ "tool_input": { "file_path": "app.py" } })).ok();
-    let stop = |again: bool| {
-        world.send("claude", "Stop", json!({ "stop_hook_active": again })).ok().json()["decision"].clone()
-    };
+    let stop =
+        |again: bool| world.send("claude", "Stop", json!({ "stop_hook_active": again })).json()["decision"].clone();
     assert_eq!([false, true, true, true].map(stop), [json!("block"), json!("block"), json!("block"), json!(null)]);
     capabilities(&shop, "plugin.py", include_str!("capabilities.py"));
     shop.plugin(&["test", "--yes", "--grant", r#"{"data": false}"#])

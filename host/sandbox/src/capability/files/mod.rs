@@ -37,6 +37,8 @@ pub(crate) struct Files {
     /// By descriptor.
     spots: HashMap<u32, Spot>,
     open: Vec<Weak<File>>,
+    /// Folders that it may read, and that the project does not have.
+    missing: Vec<PathBuf>,
     protected: Option<Protected>,
     /// By [`Area`].
     quotas: [Option<Arc<Quota>>; 2],
@@ -76,6 +78,7 @@ impl Files {
                     let name = path.to_string_lossy().into_owned();
                     folders.push((folder, Spot { path, area: Area::Project, writable }, name));
                 }
+                Err(_) if !writable && !path.exists() => self.missing.push(path),
                 Err(cause) => access.transcript.note(&format!("the folder {name:?} is not open: {cause}")),
             }
         }
@@ -120,6 +123,9 @@ impl Files {
 
     /// Notes what would permit a path that no granted folder holds, and gives the guest's error.
     fn deny(&self, access: &Access, path: &Path, need: &str) -> ErrorCode {
+        if need == "read" && self.missing.iter().any(|folder| path.starts_with(folder)) {
+            return ErrorCode::NoEntry;
+        }
         let what = format!("{} {}", if need == "read" { "reading" } else { "writing" }, path.display());
         let inside = path.strip_prefix(&self.root).ok().filter(|_| !climbs(path));
         match inside {
