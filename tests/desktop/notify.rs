@@ -52,4 +52,8 @@ fn a_banner_and_its_sound_reach_the_desktop_as_text() {
         world.shell(agent, "make").goes_on();
         assert_eq!(next(), [&title, "make", "dialog-error"]);
     }
+
+    world.barbless_as_agent(&["hooks", "add", "{prompt}", "--event", "prompt", "--do", "refuse"]).ok();
+    let [_, body, _] = next();
+    assert!(body.starts_with("An agent proposes to add `{prompt}` to your hooks."), "{body}");
 }

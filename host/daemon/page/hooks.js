@@ -79,7 +79,7 @@ function hookRow(hook, about) {
       h("p", "soft small clip", typeof said === "string" ? `“${said}”` : about),
       hook.barred && h("p", "error", prose(hook.barred)),
     ),
-    h("div", "", edit, hook.scope !== "built-in" && button("Remove", () => remove(target, id), labels)),
+    h("div", "end", edit, hook.scope !== "built-in" && button("Remove", () => remove(target, id), labels)),
   );
 }
 

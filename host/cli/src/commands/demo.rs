@@ -79,6 +79,10 @@ pub fn run() -> Result<()> {
     let (_, time) = stage.send("Stop", json!({ "last_assistant_message": "Opened a pull request." }))?;
     step("receipt", "Opened a pull request.", &stage.verified_receipt()?, time)?;
 
+    let (proposal, time) = stage.propose("ping-when-done")?;
+    let waits = format!("{proposal} does nothing until the owner allows it, in `barbless ui`");
+    step("proposed", "an agent adds the hook ping-when-done", &waits, time)?;
+
     drop(stage);
     say!("\nThe daemon has stopped, and the home is gone.");
     Ok(())
@@ -143,6 +147,21 @@ impl Stage {
             reply["systemMessage"]
         );
         Ok((reply["hookSpecificOutput"].take(), time))
+    }
+
+    /// Adds a template as an agent would, and gives the proposal's id and the milliseconds that it took.
+    fn propose(&self, template: &str) -> Result<(String, f64)> {
+        // A running daemon would announce it on the real desktop.
+        daemon::stop(&self.home)?;
+        let mut agent = std::process::Command::new(std::env::current_exe()?);
+        agent.args(["hooks", "add", "--json", "--template", template, "--home"]).arg(self.home.path());
+        let started = Instant::now();
+        let output = agent.env("AI_AGENT", "demo").current_dir(&self.project).output()?;
+        let time = started.elapsed().as_secs_f64() * 1000.0;
+        ensure!(output.status.success(), "nothing was proposed: {}", String::from_utf8_lossy(&output.stderr));
+        ensure!(!std::fs::read_to_string(self.home.join("hooks.json"))?.contains(template), "the hook was added");
+        let reply: Value = serde_json::from_slice(&output.stdout)?;
+        Ok((reply["proposal"].as_str().context("there is no proposal")?.to_owned(), time))
     }
 
     fn verified_receipt(&self) -> Result<String> {
