@@ -2,6 +2,8 @@
 
 use std::os::unix::fs::PermissionsExt;
 
+use serde_json::json;
+
 use crate::support::{BARBLESS, World, eventually, run, write};
 
 #[test]
@@ -30,4 +32,16 @@ fn a_shell_that_cannot_reach_the_home_is_pointed_to_mcp() {
     let mut command = world.command(BARBLESS);
     command.args(["--home", "/dev/null/home", "hooks", "add", "--template", "no-sudo"]).env("CODEX_SANDBOX", "1");
     run(&mut command, "").fails_with("MCP tool hooks_add");
+}
+
+#[test]
+fn a_proposal_shows_what_its_hook_may_do_even_as_its_id_shifts() {
+    let world =
+        World::with_hooks(json!([{ "event": "prompt", "do": "ask" }, { "id": "b", "event": "prompt", "do": "ask" }]));
+    for (id, more) in [("ask-1", &[][..]), ("b", &["--unset", "id"])] {
+        let edit = [&["hooks", "edit", id, "--do", "run", "--command", "true", "--json"], more].concat();
+        let proposed = world.barbless_as_agent(&edit).ok().json();
+        let allow = ["proposals", "allow", proposed["proposal"].as_str().unwrap(), "--yes"];
+        world.barbless(&allow).ok().says("may run any program as you");
+    }
 }

@@ -35,6 +35,8 @@ export async function editorView(query, overview) {
   const [id, start] = [query.get("id"), pending];
   pending = undefined;
   let target = targetOf({ scope, of: query.get("of") ?? undefined });
+  const isKnown = target.scope === "owner" || target.scope === "session" || overview.projects.includes(target.of ?? "");
+  if (!isKnown) throw new Error("The daemon knows no such project. Run `barbless ui` in its folder.");
   let reference = await ask("reference", { target });
   const written = id === null ? {} : await ask("written", { target, id });
   let hook = start ?? (id === null ? { event: "tool.before", do: "ask" } : written);

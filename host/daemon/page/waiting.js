@@ -132,7 +132,8 @@ function reviewBody({ project, hooks, components, problems, remarks, digest, dif
     h("p", "soft", shortPath(project)),
     problems.map((problem) => note("bad", `These hooks cannot be allowed: ${problem}`)),
     remarks.map((remark) => note("warn", remark)),
-    hooks.length ? h("ul", "card list", hooks.map(reviewedHook)) : h("p", "", "It has no hooks."),
+    hooks.length > 0 && h("ul", "card list", hooks.map(reviewedHook)),
+    hooks.length + problems.length === 0 && h("p", "", "It has no hooks."),
     changes && [h("h3", "", "Changed since the version that you allowed"), diff(changes)],
     facts({ ...components, Digest: h("span", "mono", digest) }),
   ];

@@ -23,14 +23,24 @@ impl Editor {
         Ok(Self { root, hooks, bom: bytes.is_some_and(|bytes| bytes.starts_with(BOM.as_bytes())) })
     }
 
-    /// The hook with this id.
-    pub(crate) fn find(&self, id: &str) -> Option<CstObject> {
-        self.hooks.elements().into_iter().enumerate().find_map(|(index, hook)| {
+    /// Each hook with its id, written or not.
+    fn all(&self) -> impl Iterator<Item = (String, CstObject)> {
+        self.hooks.elements().into_iter().enumerate().filter_map(|(index, hook)| {
             let hook = hook.as_object()?;
             let text = |key| hook.get(key)?.value()?.as_string_lit()?.decoded_value().ok();
             let own = text("id").unwrap_or_else(|| default_id(&text("do").unwrap_or_default(), index));
-            (own.trim() == id).then_some(hook)
+            Some((own.trim().to_owned(), hook))
         })
+    }
+
+    /// The hook with this id.
+    pub(crate) fn find(&self, id: &str) -> Option<CstObject> {
+        self.all().find_map(|(own, hook)| (own == id).then_some(hook))
+    }
+
+    /// A hook's id as it is now. One that is not written follows the hook's action.
+    pub(crate) fn id_of(&self, hook: &CstObject) -> String {
+        self.all().find_map(|(id, other)| (other.child_index() == hook.child_index()).then_some(id)).unwrap_or_default()
     }
 
     pub(crate) fn append(&self, hook: &Map<String, Value>) -> CstObject {

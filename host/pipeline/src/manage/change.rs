@@ -220,8 +220,7 @@ fn edit(editor: &Editor, change: &Change, old: &Loaded) -> Result<String, String
             }
             let mut named = Map::from_iter([("id".to_owned(), json!(id))]);
             named.extend(hook.clone());
-            editor.append(&named);
-            Ok(id)
+            Ok(editor.id_of(&editor.append(&named)))
         }
         Change::Edit { id, fields } => {
             let hook = match editor.find(id) {
@@ -229,7 +228,7 @@ fn edit(editor: &Editor, change: &Change, old: &Loaded) -> Result<String, String
                 None => editor.append(unwritten(id)?.written.as_object().expect("a hook is an object")),
             };
             patch(&hook, fields);
-            Ok(given_id(fields).unwrap_or_else(|| id.clone()))
+            Ok(editor.id_of(&hook))
         }
         Change::Remove { id } => match editor.find(id) {
             Some(hook) => {
