@@ -67,6 +67,11 @@ impl Watch<'_> {
             self.arguments(command, is_wrapper, &mut offences);
         }
         let runs = |programs: &str| commands.iter().any(|command| listed(programs, name(command)));
+        if runs("apply_patch,applypatch") {
+            offences.extend(
+                self.event.tool.iter().flat_map(|tool| &tool.files).filter_map(|file| self.file(file, Access::Write)),
+            );
+        }
         if runs("kill") {
             let mut finders = commands.iter().filter(|command| listed("pgrep,pidof,grep,awk,ps,lsof", name(command)));
             offences.extend(
@@ -153,18 +158,19 @@ impl Watch<'_> {
         let edits = listed("sed,awk", program)
             && flag(&|flag| flag.starts_with("--in-p") || !flag.starts_with("--") && flag.contains('i'));
         let sweeps = program == "find" && (is_wrapper || flag(&|flag| flag == "-delete"));
+        let recursive = flag(&|flag| flag.contains('R'));
         let last = words.iter().rposition(|word| !word.text.starts_with('-'));
         for (at, word) in words.iter().enumerate() {
             let is_last = Some(at) == last;
             let access = match program {
                 "mv" if is_last => Access::Write,
-                "chmod" | "chown" if !flag(&|flag| flag.contains('R')) => Access::Write,
+                "chmod" | "chown" if !recursive => Access::Write,
                 _ if listed(REMOVE, program) => Access::Remove,
                 _ if edits || sweeps && self.event.text_of(word).is_some_and(|text| text.contains("/.")) => {
                     Access::Remove
                 }
                 _ if is_wrapper || listed(READ, program) || listed(COPY, program) && !is_last => Access::Read,
-                "python" | "python3" if words.iter().any(|word| word.text == "json.tool") && at < 3 => Access::Read,
+                "python" | "python3" if at < 3 && words.iter().any(|word| word.text == "json.tool") => Access::Read,
                 _ => Access::Write,
             };
             offences.extend(self.word(command, word, access));

@@ -41,7 +41,7 @@ impl Watch<'_> {
                     .zip(names(own))
                     .all(|(pattern, name)| pattern == name || path::shell_matches(pattern, name))
         };
-        if reaches(&self.settings.home) {
+        if self.settings.homes.iter().any(|home| reaches(home)) {
             return Some(TOUCHES_HOME);
         }
         if access == Access::Read {

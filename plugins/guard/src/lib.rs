@@ -14,8 +14,8 @@ pub struct Guard;
 #[derive(Default, serde::Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
-    /// The barbless home.
-    pub home: String,
+    /// The barbless home, by each of its paths.
+    pub homes: Vec<String>,
     /// Further files that may not be changed: our programs, and the target of a linked hook file.
     pub files: Vec<String>,
     /// The daemon's process.

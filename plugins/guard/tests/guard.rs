@@ -5,7 +5,7 @@ use barbless_sdk::{Action, Decision, Event, ToolKind};
 
 fn verdict(event: &Event) -> &'static str {
     let files = ["barbless", "barbless-hook"].map(|name| format!("/home/user/.cargo/bin/{name}")).into();
-    let settings = Settings { home: "/home/user/.barbless".into(), files, pid: Some(4242) };
+    let settings = Settings { homes: vec!["/home/user/.barbless".into()], files, pid: Some(4242) };
     match Guard::handle(event, settings).unwrap().decision {
         Decision::Pass => "pass",
         Decision::Approve(_) => "approve",

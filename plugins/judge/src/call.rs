@@ -164,9 +164,10 @@ impl<'a> Call<'a> {
                         .unwrap_or_default()
                         .split(|letter: char| !letter.is_ascii_alphabetic())
                         .next();
-                    flag.len() == 2
-                        && cluster
-                            .is_some_and(|letters| letters.contains(&flag[1..]) && (loosely || letters.len() <= 5))
+                    // A long cluster is a flag with its value, as in `-bfeature`.
+                    let letters = cluster
+                        .map(|letters| if letters.len() > 5 { &letters[..1 + usize::from(loosely)] } else { letters });
+                    flag.len() == 2 && letters.is_some_and(|letters| letters.contains(&flag[1..]))
                 }
             })
     }

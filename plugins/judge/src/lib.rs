@@ -11,6 +11,7 @@ mod stop;
 mod tables;
 
 use std::borrow::Cow;
+use std::cell::{OnceCell, RefCell};
 
 use barbless_sdk::shell::{Command, Script};
 use barbless_sdk::{Action, Event, Result, Verdict};
@@ -61,6 +62,10 @@ struct Line<'a> {
     commands: &'a [Command],
     settings: &'a Settings,
     project: Project<'a>,
+    /// The folder of the latest command whose folder exists.
+    last_real_folder: RefCell<String>,
+    /// Whether every `cd` leads to the project's root.
+    stays_in_root: OnceCell<bool>,
 }
 
 impl Line<'_> {
@@ -84,7 +89,14 @@ impl Action for Judge {
         let Some(script) = event.tool.as_ref().and_then(|tool| tool.script.as_ref()) else {
             return Ok(Verdict::pass());
         };
-        let line = Line { event, commands: &script.commands, settings: &settings, project: Project::new(event) };
+        let line = Line {
+            event,
+            commands: &script.commands,
+            settings: &settings,
+            project: Project::new(event),
+            last_real_folder: event.cwd.clone().into(),
+            stays_in_root: OnceCell::new(),
+        };
         let explains = event.fact("explain").is_some();
         let mut findings = line.stops();
         let mut hopeless = script.problem.is_some() || findings.iter().any(Option::is_some);

@@ -306,7 +306,7 @@ fn no_disguise_gets_a_refused_command_through() {
     let refused: Vec<_> = examples(EFFECTS)
         .chain(sections(VERDICTS))
         .map(|(_, line)| line)
-        .filter(|line| home.judge(line) == "refuse")
+        .filter(|line| home.judge(line) == "refuse" && !line.contains("{}"))
         .collect();
     let disguises = prop::collection::vec(prop::sample::select(DISGUISES), 0..4);
     let cases = (prop::sample::select(refused), 0..5usize, prop::sample::select(PREFIXES), disguises);

@@ -73,7 +73,7 @@ static WRAPPERS: &[Wrapper] = &[
     runs("time", "-f -o --format --output"), runs("nohup", ""), runs("setsid", ""), runs("unbuffer", ""), runs("chronic", ""),
     runs("timeout", "-k -s --kill-after --signal").after(1), runs("gtimeout", "-k -s --kill-after --signal").after(1),
     runs("nice", "-n --adjustment"), runs("ionice", "-c -n --class --classdata"), runs("stdbuf", "-i -o -e"),
-    runs("taskset", "").after(1), runs("chrt", "").after(1), runs("caffeinate", "-t -w"), runs("fakeroot", ""),
+    runs("taskset", "").after(1), runs("chrt", "").after(1), runs("caffeinate", "-t -w"), runs("fakeroot", ""), runs("arch", ""),
     runs("flock", "-w -E --timeout").after(1).script("-c --command"),
     runs("strace", "-e -o -p -s -u"), runs("ltrace", "-e -o -p -s -u"), runs("valgrind", ""), runs("xvfb-run", "-n -s"),
     runs("systemd-run", "-p -u --unit --property"), runs("nsenter", "-t --target"), runs("unshare", ""),
@@ -174,7 +174,7 @@ pub fn guessed_start<'a>(mut words: impl Iterator<Item = &'a str>) -> Option<usi
     let mut previous = "";
     let found = words.position(|word| {
         let starts = match previous {
-            "ssh" | "sudo" | "su" | "xargs" => true,
+            "ssh" | "sudo" | "su" | "xargs" | "parallel" => true,
             "watch" | "eval" => word.contains(' '),
             _ if is_shell(previous) => word.starts_with('-'),
             _ => inline::is_interpreter(previous) && inline::takes_code(word),

@@ -159,7 +159,9 @@ impl Walker {
 
     fn xargs(&mut self, mut words: &[Word], parallel: bool) {
         let (mut marker, mut input) = (parallel.then(|| "{}".to_owned()), self.input.take());
+        let mut by_line = false;
         while let Some((flag, value, rest)) = option(words, |flag| listed(XARGS, flag)) {
+            by_line |= listed("-0 -d --null --delimiter", &flag);
             match flag.as_str() {
                 "-I" | "-J" | "--replace" => marker = Some(value.map_or("{}".into(), |value| value.text)),
                 "-a" | "--arg-file" => input = None,
@@ -177,12 +179,14 @@ impl Walker {
         };
         let items = match (lists.next(), text, input) {
             (Some(items), ..) => items.to_vec(),
-            (_, Some(text), _) if !text.text.contains(['\'', '"', '\\']) => items_of(&text),
+            (_, Some(text), _) if !text.text.contains(['\'', '"', '\\']) => {
+                items_of(&text, if by_line || marker.is_some() { &['\n'] } else { &[' ', '\t', '\n'] })
+            }
             (.., Some(Input::Pipe(span))) => vec![word_of([Part::Output(span)])],
             _ => vec![word_of([Part::Unknown])],
         };
         match marker.filter(|marker| !marker.is_empty() && words.iter().any(|word| word.text.contains(marker))) {
-            _ if words.is_empty() => {}
+            _ if words.is_empty() => items.chunks(1).filter(|_| parallel).for_each(|item| self.script(item)),
             Some(marker) => items.iter().for_each(|item| self.each(words, &marker, item, parallel)),
             None if parallel => self.script(&[words, &items].concat()),
             None => self.command(&[words, &items].concat()),
@@ -226,12 +230,11 @@ impl Walker {
     }
 }
 
-/// Splits text at white space, as `xargs` does.
-fn items_of(text: &Word) -> Vec<Word> {
+fn items_of(text: &Word, separators: &[char]) -> Vec<Word> {
     let mut items = vec![Vec::new()];
     for part in parts_of(text).iter() {
         let pieces = match part {
-            Part::Text(text) => text.split([' ', '\t', '\n']).map(|text| Part::Text(text.into())).collect(),
+            Part::Text(text) => text.split(separators).map(|text| Part::Text(text.into())).collect(),
             part => vec![part.clone()],
         };
         let mut pieces = pieces.into_iter();

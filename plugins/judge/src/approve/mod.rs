@@ -16,6 +16,7 @@ use crate::secrets::{MASK, aims_at_secret, is_secret};
 use crate::tables::{self, Operands, Read};
 use crate::{Finding, Level, Line, leading, short};
 
+const MAX_WORDS: usize = 1000;
 const SYSTEM_FOLDERS: &str = "/bin,/usr/bin,/usr/local/bin,/opt/homebrew/bin";
 /// Variables that may be set for a program, with any value.
 const HARMLESS: &str = "lc_*,lang,language,tz,term,columns,lines,no_color,force_color,clicolor,clicolor_force,ci,rust_backtrace,\
@@ -51,9 +52,9 @@ impl Line<'_> {
         // After a `cd` that fails, the line goes on in an earlier folder, unless only `&&` joins it.
         let goes_on = self.event.command().is_some_and(|line| line.contains([';', '\n']) || line.contains("||"));
         if goes_on && folder != self.event.cwd && self.project.real(&folder).is_ok_and(|real| !real.exists) {
-            let mut earlier = self.commands[..index].iter().rev().filter_map(|command| self.folder_of(command));
-            let last = earlier.find(|folder| self.project.real(folder).is_ok_and(|real| real.exists));
-            Prover { line: self, command, folder: last.as_deref().unwrap_or(&self.event.cwd) }.command(index)?;
+            Prover { line: self, command, folder: &self.last_real_folder.borrow() }.command(index)?;
+        } else {
+            self.last_real_folder.replace(folder);
         }
         Ok(reason)
     }
@@ -63,18 +64,24 @@ impl Line<'_> {
             return Some(self.event.folder(folder));
         }
         // `cd "$(git rev-parse --show-toplevel)"` from the root goes nowhere.
-        let mut moves = self
-            .commands
-            .iter()
-            .filter(|other| other.plain.first().is_some_and(|name| listed("cd,pushd,popd,env,sudo,find,fd", name)));
-        let stays = moves.all(|other| matches!(&other.words[..], [_, target] if self.text_of(target).as_deref() == Some(self.project.root)));
-        (stays && !command.remote && self.event.cwd == self.project.root).then(|| self.event.cwd.clone())
+        let stays = || {
+            let mut moves = self
+                .commands
+                .iter()
+                .filter(|other| other.plain.first().is_some_and(|name| listed("cd,pushd,popd,env,sudo,find,fd", name)));
+            moves.all(|other| matches!(&other.words[..], [_, target] if self.text_of(target).as_deref() == Some(self.project.root)))
+        };
+        (!command.remote && self.event.cwd == self.project.root && *self.stays_in_root.get_or_init(stays))
+            .then(|| self.event.cwd.clone())
     }
 }
 
 impl Prover<'_> {
     fn command(&self, index: usize) -> Proof<&'static str> {
         let command = self.command;
+        if command.words.len() > MAX_WORDS {
+            return Err("It has more than 1,000 words, too many to check.".into());
+        }
         if command.words.iter().any(|word| word.text.contains(MASK)) {
             return Err("It has a secret value in it.".into());
         }

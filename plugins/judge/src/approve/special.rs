@@ -11,9 +11,9 @@ use crate::short;
 use crate::tables::{Operands, Read};
 
 const FIND_PLAIN: &str = "(,),!,-not,-a,-and,-o,-or,-print,-print0,-prune,-quit,-ls,-empty,-depth,-xdev,-mount,-true,-false,\
-    -readable,-writable,-executable,-nouser,-nogroup,-daystart,-noleaf";
+    -readable,-writable,-executable,-nouser,-nogroup,-daystart,-noleaf,-d";
 const FIND_VALUED: &str = "-name,-iname,-path,-ipath,-wholename,-iwholename,-regex,-iregex,-regextype,-lname,-type,-xtype,-size,\
-    -perm,-user,-group,-uid,-gid,-links,-inum,-maxdepth,-mindepth,-mtime,-mmin,-atime,-amin,-ctime,-cmin,-newermt,-printf";
+    -perm,-user,-group,-uid,-gid,-links,-inum,-maxdepth,-mindepth,-mtime,-mmin,-atime,-amin,-ctime,-cmin,-newermt,-newerat,-newerct,-ilname,-fstype,-printf";
 
 pub fn require(holds: bool, doubt: &'static str) -> Proof {
     if holds { Ok(()) } else { Err(doubt.into()) }

@@ -219,10 +219,10 @@ impl Prover<'_> {
         let whole = starts.iter().all(|word| {
             self.line.text_of(word).is_none_or(|text| path::normal(&join(self.folder, &text)) == self.line.project.root)
         });
-        if kind == Operands::Counted && search.only.is_empty() && lister.name != "find" {
-            return Some(Ok(()));
+        if kind == Operands::Counted && search.only.is_empty() {
+            return Some(starts.iter().try_for_each(|word| self.path(word, kind, None)));
         }
-        if whole && search.only.is_empty() && lister.name == "find" && kind != Operands::Counted {
+        if whole && search.only.is_empty() && lister.name == "find" {
             return Some(Err("It would read every file in the project, hidden ones too.".into()));
         }
         Some(match &starts[..] {

@@ -37,12 +37,9 @@ impl Line<'_> {
                 Some(Level::Ask.because(format!("It moves `{}` away from where it is needed.", short(&moved.text))))
             }
             Effect::Overwrite => {
+                let empties = listed("truncate,shred", call.name);
                 let script = usize::from(listed("sed,perl", call.name) && !arguments.has(rule.note));
-                gravest(
-                    operands()
-                        .skip(script)
-                        .filter_map(|word| self.overwrite(command, word, listed("truncate,shred", call.name))),
-                )
+                gravest(operands().skip(script).filter_map(|word| self.overwrite(command, word, empties)))
             }
             Effect::OverwriteLast => {
                 let empties = operands().next()?.text == "/dev/null";
@@ -65,14 +62,14 @@ impl Line<'_> {
             }
             Effect::ChangeModes => {
                 let recursive = arguments.has("-R,--recursive");
+                let drastic =
+                    operands().next().is_some_and(|mode| fits("000,0000,777,0777,a-r*,root*,nobody*", &mode.text));
                 gravest(operands().filter_map(|word| {
                     let said = |level: Level, what| {
                         Some(level.because(format!("It changes who may use {what}. Name the files that need it.")))
                     };
                     match self.place(command, word) {
-                        Place::Vital(PROJECT) => said(Level::Ask, PROJECT).filter(|_| {
-                            recursive && operands().any(|mode| fits("000,0000,777,0777,a-r*,root*,nobody*", &mode.text))
-                        }),
+                        Place::Vital(PROJECT) => said(Level::Ask, PROJECT).filter(|_| recursive && drastic),
                         Place::Vital(what) if recursive => said(Level::Refuse, what),
                         Place::Vital(what @ ("the whole system" | "a system folder" | "a part of the system")) => {
                             said(Level::Ask, what)
@@ -111,7 +108,7 @@ impl Line<'_> {
             );
             let everything = lister.is_some_and(|lister| {
                 listed(
-                    "ls,git ls-files",
+                    "ls,fd,git ls-files",
                     &lister
                         .command
                         .plain

@@ -142,7 +142,8 @@ impl Line<'_> {
                 break;
             }
         }
-        let found = gravest(guesses.into_iter().take(MAX_GUESSES).filter_map(|guess| self.harm(guess, flows)))?;
+        let most = if call.words.len() > 4 * MAX_GUESSES { 4 } else { MAX_GUESSES };
+        let found = gravest(guesses.into_iter().take(most).filter_map(|guess| self.harm(guess, flows)))?;
         let launches = effects(call.name).iter().any(|rule| rule.effect == Effect::Launch);
         Some(if launches {
             found
