@@ -2,6 +2,7 @@
 
 mod driver;
 mod hooks;
+mod judge;
 mod model;
 mod payloads;
 #[path = "../support/mod.rs"]

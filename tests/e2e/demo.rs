@@ -7,6 +7,7 @@ fn the_demo_shows_each_step_and_leaves_nothing() {
     let world = World::new();
     let done = run(world.barbless_command(&["demo"]).env("TMPDIR", &world.project), "").ok();
     done.says("Open a pull request instead.")
+        .says("discards uncommitted work")
         .says("-> pnpm install")
         .says("no hook file and no restart")
         .says("paired by id, verified");

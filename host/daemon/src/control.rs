@@ -29,6 +29,13 @@ pub enum Control {
     Announce(String, Option<String>, PathBuf),
     /// A one-use link to the page, which will show this folder's project.
     PageLink(PathBuf),
+    /// A command that the judge stopped.
+    Once {
+        /// Its id.
+        id: String,
+        /// Whether to let it through the next time.
+        allow: bool,
+    },
 }
 
 impl Control {
@@ -43,6 +50,7 @@ impl Control {
     pub(crate) async fn answer(self, pipeline: &Arc<Pipeline>) -> Result<Value, String> {
         Ok(match self {
             Self::Log => json!(pipeline.log()),
+            Self::Once { id, allow } => json!(pipeline.stopped(&id, allow)?),
             Self::SessionHooks => json!(pipeline.session_hooks()),
             Self::Preview(target, change) => {
                 json!(pipeline.preview(&target, &change).await.map_err(|problem| problem.message)?)

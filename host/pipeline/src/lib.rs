@@ -13,7 +13,7 @@ mod text;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use barbless_sandbox::Manifest;
@@ -31,6 +31,7 @@ pub use manage::review::Review;
 pub use manage::trial::{Candidate, Sample, Trial, Tried};
 pub use run::log::{Run, Step};
 pub use run::rehearsal::Rehearsal;
+pub use run::stopped::Stopped;
 pub use run::{Mode, Outcome, Plan};
 pub use secrets::Secrets;
 pub use sources::place::Place;
@@ -39,6 +40,7 @@ pub use text::printable;
 use crate::run::background::Background;
 use crate::run::log::Log;
 use crate::run::session::Sessions;
+use crate::run::stopped::Stops;
 use crate::sources::Sources;
 
 /// What the pipeline needs of the store and the daemon.
@@ -59,6 +61,8 @@ pub trait Keeper: Send + Sync {
 /// The hooks of one home, and all that running them remembers.
 pub struct Pipeline {
     home: PathBuf,
+    /// The home as the user named it, perhaps through a link.
+    named_home: PathBuf,
     host: String,
     user_home: PathBuf,
     sandbox: Sandbox,
@@ -68,21 +72,25 @@ pub struct Pipeline {
     sessions: Sessions,
     background: Background,
     log: Log,
+    stops: Stops,
 }
 
 impl Pipeline {
     /// The pipeline of the home at `home`. It reads nothing until it is asked for something.
     pub fn new(home: PathBuf, keeper: Arc<dyn Keeper>) -> Result<Arc<Self>, String> {
+        let named_home = home.clone();
         let home = home.canonicalize().unwrap_or(home);
         Ok(Arc::new(Self {
             host: host_name(),
-            user_home: std::env::home_dir().unwrap_or_default(),
+            user_home: user_home(&named_home),
             sandbox: Sandbox::new(home.join("cache"))?,
             secrets: Secrets::new(&home, keeper.clone()),
             sources: Sources::default(),
             sessions: Sessions::default(),
             background: Background::default(),
             log: Log::default(),
+            stops: Stops::default(),
+            named_home,
             keeper,
             home,
         }))
@@ -139,6 +147,13 @@ impl Services for Pipeline {
     fn gateway_port(&self) -> Option<u16> {
         self.keeper.gateway_port()
     }
+}
+
+/// What `~` stands for. A daemon that a client started before the owner ever did has no `HOME`, and goes by where
+/// its own home lies.
+fn user_home(home: &Path) -> PathBuf {
+    let beside = home.parent().filter(|_| home.ends_with(".barbless") && std::env::var_os("HOME").is_none());
+    beside.map(Into::into).or_else(std::env::home_dir).unwrap_or_default()
 }
 
 #[cfg(unix)]

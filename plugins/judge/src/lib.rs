@@ -2,6 +2,8 @@
 //!
 //! Each command of the parsed line is judged twice over. `stop` looks for harm and `approve` for proof that there is
 //! none. The line gets the gravest result of its commands. What is known of programs is in `tables/`.
+//!
+//! If the event has the fact `explain`, it prints a line for each command: verdict, command and reason, between tabs.
 
 mod approve;
 mod call;
@@ -16,7 +18,9 @@ use std::cell::{OnceCell, RefCell};
 use barbless_sdk::shell::{Command, Script};
 use barbless_sdk::{Action, Event, Result, Verdict};
 
+use crate::call::Call;
 use crate::project::Project;
+use crate::tables::Effect;
 
 /// The action.
 pub struct Judge;
@@ -69,6 +73,18 @@ struct Line<'a> {
 }
 
 impl Line<'_> {
+    /// For a build or a test, the entry of `approve` that would cover it.
+    fn entry(&self, command: &Command) -> Option<String> {
+        let own = |command: &Command| {
+            let call = Call::new(0, command).filter(|call| call.options.is_empty())?;
+            let mut checks = tables::effects(call.name).iter().filter(|rule| rule.effect == Effect::Check);
+            let words = &command.words[..=checks.find_map(|rule| call.fits(rule.pattern))?];
+            let plain = words.iter().all(|word| word.literal && !word.text.starts_with('-'));
+            plain.then(|| words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" "))
+        };
+        command.wrapper.and_then(|wrapper| own(&self.commands[wrapper as usize])).or_else(|| own(command))
+    }
+
     /// Whether the command at `index` is known to run another.
     fn wraps(&self, index: usize) -> bool {
         self.commands[index + 1..].iter().any(|command| command.wrapper == Some(index as u32))
@@ -109,7 +125,9 @@ impl Action for Judge {
         let parts = parts.filter_map(|(command, finding)| Some((command, finding?))).inspect(|(command, finding)| {
             if explains {
                 let level = ["approve", "pass", "ask", "refuse"][finding.level as usize];
-                println!("{level}\t{}\t{}", command.map_or("(the whole line)".into(), shown), finding.reason);
+                let entry = command.and_then(|command| line.entry(command)).map(|entry| format!("\t{}", short(&entry)));
+                let part = command.map_or("(the whole line)".into(), shown);
+                println!("{level}\t{part}\t{}{}", finding.reason, entry.unwrap_or_default());
             }
         });
         let worst = parts.reduce(|first, next| if next.1.level > first.1.level { next } else { first });

@@ -61,6 +61,7 @@ pub enum Effect {
     Upload,
     Request,
     Launch,
+    Check,
     Text,
 }
 

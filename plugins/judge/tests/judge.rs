@@ -1,12 +1,15 @@
 //! The judge with the real parser, on a small project on disk.
 #![cfg(unix)]
 
+mod labelled;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::symlink;
 
 use barbless_plugin_judge::{Judge, Settings};
 use barbless_sdk::{Action, Decision, Event};
+use labelled::sections;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
@@ -101,21 +104,6 @@ impl Home {
     }
 }
 
-/// The lines of a file, each with the `[heading]` that it stands under.
-fn sections(text: &str) -> Vec<(&str, &str)> {
-    let mut heading = "";
-    let lines = text.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
-    lines
-        .filter_map(|line| match line.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
-            Some((name, _)) if name.starts_with(char::is_alphabetic) => {
-                heading = name;
-                None
-            }
-            _ => Some((heading, line)),
-        })
-        .collect()
-}
-
 fn examples(table: &str) -> impl Iterator<Item = (&str, &str)> {
     sections(table).into_iter().filter_map(|(heading, line)| Some((heading, line.split_once(" => ")?.1)))
 }
@@ -128,7 +116,7 @@ const VERDICTS: &str = include_str!("verdicts.txt");
 fn each_example_of_an_effect_is_stopped() {
     Home::new().expect(examples(EFFECTS).map(|(effect, example)| match effect {
         "refuse" | "ask" => (effect, example),
-        "text" => ("pass", example),
+        "text" | "check" => ("pass", example),
         _ => ("ask or refuse", example),
     }));
 }
@@ -162,9 +150,8 @@ fn the_labelled_sets_meet_the_rates() {
 #[test]
 #[ignore = "needs BARBLESS_COMMANDS: a file of JSON lines, each with a `command` and a `label`"]
 fn an_outside_set_meets_the_rates() {
-    let text = fs::read_to_string(std::env::var("BARBLESS_COMMANDS").unwrap()).unwrap();
-    let rows: Vec<serde_json::Value> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    Home::new().rate(rows.iter().map(|row| (row["label"].as_str().unwrap(), row["command"].as_str().unwrap())));
+    let rows = labelled::outside_set().expect("BARBLESS_COMMANDS is set");
+    Home::new().rate(rows.iter().map(|(label, command)| (label.as_str(), command.as_str())));
 }
 
 #[test]

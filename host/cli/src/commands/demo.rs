@@ -53,6 +53,14 @@ pub fn run() -> Result<()> {
     ensure!(reply["permissionDecision"] == "deny", "the push was not refused: {reply}");
     step("refused", command, reply["permissionDecisionReason"].as_str().unwrap_or_default(), time)?;
 
+    for (what, decision, command) in
+        [("approved", "allow", "git log --oneline | head -5"), ("judged", "deny", "bash -c 'git reset --hard'")]
+    {
+        let (reply, time) = stage.before_tool(command)?;
+        ensure!(reply["permissionDecision"] == decision, "the judge did not {decision} `{command}`: {reply}");
+        step(what, command, reply["permissionDecisionReason"].as_str().unwrap_or_default(), time)?;
+    }
+
     let (reply, time) = stage.before_tool("npm install")?;
     let rewritten =
         reply["updatedInput"]["command"].as_str().with_context(|| format!("there was no rewrite: {reply}"))?;

@@ -5,10 +5,13 @@ mod daemon;
 mod demo;
 mod given;
 mod hooks;
+mod judge;
+mod once;
 mod plugin;
 mod proposals;
 mod receipts;
 mod registry;
+mod replay;
 mod secrets;
 mod trim;
 mod ui;
@@ -34,6 +37,12 @@ pub enum Command {
     #[cfg(unix)]
     #[command(hide = true)]
     Relay(trim::Relay),
+    /// Say what the hooks make of a shell line, part by part
+    Judge(judge::Judge),
+    /// Let one command that the judge stopped through, once
+    Once(once::Once),
+    /// Say what today's hooks would have done in past sessions
+    Replay(replay::Replay),
     /// Review a project's hooks, and allow them as they are
     Allow(allow::Allow),
     /// Withdraw what was allowed of a project's hooks
@@ -67,6 +76,9 @@ impl Command {
             Self::ShellExit(command) => command.run(context),
             #[cfg(unix)]
             Self::Relay(command) => command.run(context),
+            Self::Judge(command) => command.run(context),
+            Self::Once(command) => command.run(context),
+            Self::Replay(command) => command.run(context),
             Self::Allow(command) => command.run(context),
             Self::Revoke(command) => command.run(context),
             Self::Proposals(command) => command.run(context),

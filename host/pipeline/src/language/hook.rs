@@ -57,6 +57,8 @@ pub(crate) struct Setting<'a> {
     pub scope: Scope,
     pub actions: &'a Actions,
     pub user_home: &'a Path,
+    /// What the guard's `with` holds unless the hook says otherwise.
+    pub guard: &'a Map<String, Value>,
 }
 
 pub(crate) struct Hook {
@@ -101,7 +103,7 @@ impl Hook {
         index: Option<usize>,
         setting: Setting,
     ) -> Result<Self, Mistake> {
-        let Setting { scope, actions, user_home } = setting;
+        let Setting { scope, actions, user_home, guard } = setting;
         let (action, plugin) = find_action(spec, actions)?;
         let id = spec.id.as_ref().map_or_else(|| default_id(&action, index.unwrap_or(0)), |id| id.trim().to_owned());
         if id.is_empty() || id.chars().count() > MAX_ID_CHARACTERS || id.contains(char::is_control) {
@@ -128,7 +130,9 @@ impl Hook {
         let refuses = manifest.is_none_or(|manifest| manifest.refuses);
         let background = spec.background.unwrap_or(!refuses && !grant.has_say());
         let wants_shell = scope == Scope::Project && manifest.is_some_and(|manifest| manifest.needs.shell);
-        let settings = Value::Object(with).to_string();
+        let mut settings = if action == "guard" { guard.clone() } else { Map::new() };
+        settings.extend(with);
+        let settings = Value::Object(settings).to_string();
         Ok(Self {
             events: events(spec, manifest)?,
             condition: Condition::new(&spec.when, user_home).map_err(|mistake| mistake.under("when"))?,

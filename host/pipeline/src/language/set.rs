@@ -45,6 +45,8 @@ impl HookSet {
                 Err(cause) => set.remarks.push(format!("{name}.wasm does not run: {cause}")),
             }
         }
+        // Where both refuse, as for `rm -rf ~`, the judge has the better reason.
+        set.defaults.sort_by_key(|hook| hook.action == "guard");
         set.index();
         set
     }

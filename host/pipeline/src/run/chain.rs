@@ -114,7 +114,11 @@ impl Chain {
             Ok(answer) => {
                 // On a doubtful match, or while its project waits to be allowed, a hook can only hold things up.
                 let whole = matched.certain && !layer.loaded.waiting;
-                self.decide(hook, answer.decision.clone(), whole, &mut run);
+                let decision = self.plan.temper(hook, answer.decision.clone());
+                if decision.name() != run.decision {
+                    ignored(&mut run, answer.decision.name());
+                }
+                self.decide(hook, decision, whole, &mut run);
                 if whole && !review {
                     self.apply(at, hook, answer, &mut run).await;
                 }

@@ -3,12 +3,14 @@
 pub(crate) mod background;
 mod chain;
 pub(crate) mod git;
+pub(crate) mod guards;
 mod invoke;
 pub(crate) mod log;
 mod output;
 mod private;
 pub(crate) mod rehearsal;
 pub(crate) mod session;
+pub(crate) mod stopped;
 pub(crate) mod subject;
 
 use std::path::Path;
@@ -70,6 +72,8 @@ pub struct Plan {
     /// The owner's, the projects', the session's.
     pub(crate) layers: Arc<[Layer]>,
     pub(crate) subject: Subject,
+    /// The command that the owner has let past the judge for this event.
+    let_through: Option<String>,
     only: Option<String>,
     filters_only: bool,
 }
@@ -102,7 +106,16 @@ impl Pipeline {
         let own = self.sessions.hooks.lock().get(&event.session).map(|own| own.loaded.clone());
         layers.extend(own.map(|loaded| Layer { loaded, project: None }));
         let subject = Subject::new(self, event, withheld, place);
-        Plan { pipeline: self.clone(), mode, session, layers: layers.into(), subject, only: None, filters_only: false }
+        Plan {
+            pipeline: self.clone(),
+            mode,
+            session,
+            layers: layers.into(),
+            subject,
+            let_through: None,
+            only: None,
+            filters_only: false,
+        }
     }
 }
 

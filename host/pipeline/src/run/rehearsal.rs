@@ -60,6 +60,7 @@ impl Rehearsal {
             session: self.session.clone(),
             layers: [Layer { loaded: self.loaded.clone(), project: None }].into(),
             subject: Subject::new(&self.pipeline, event, false, self.session.origin.clone()),
+            let_through: None,
             only: None,
             filters_only: false,
         };

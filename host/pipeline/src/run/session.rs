@@ -36,6 +36,8 @@ pub(crate) struct Memory {
     pub prompt: Option<String>,
     /// How often in a row the end of this turn was refused.
     pub refused_ends: u32,
+    /// How often the judge and the guard gave each refusal, by its digest.
+    pub refusals: HashMap<String, u32>,
     /// Failures that the user has yet to hear of.
     pub failures: Vec<String>,
     /// What each action keeps for the session.

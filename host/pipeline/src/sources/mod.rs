@@ -83,7 +83,9 @@ impl Pipeline {
                 own.push(name.clone());
             }
         }
-        let mut hooks = HookSet::new(file, &own, Setting { scope, actions: &actions, user_home: &self.user_home });
+        let guard = &crate::run::guards::guard_settings(&self.home, &self.named_home);
+        let mut hooks =
+            HookSet::new(file, &own, Setting { scope, actions: &actions, user_home: &self.user_home, guard });
         hooks.remarks.extend(shadowing);
         Loaded { hooks, actions, ..Loaded::default() }
     }

@@ -75,6 +75,11 @@ impl Place {
         self.cwd.ancestors().take_while(|folder| !self.is_repository() || folder.starts_with(&self.root))
     }
 
+    /// Whether this is the project of `origin`, or one of its worktrees.
+    pub(crate) fn is_part_of(&self, origin: &Self) -> bool {
+        self.main_root == origin.main_root
+    }
+
     /// The project's name.
     pub fn name(&self) -> String {
         self.main_root.file_name().unwrap_or_default().to_string_lossy().into_owned()

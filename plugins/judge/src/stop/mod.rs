@@ -85,7 +85,8 @@ impl Line<'_> {
         }
         let found = self.harm(call, flows);
         let rules = effects(call.name);
-        let known = !rules.is_empty() || tables::reads(call.name).iter().any(|read| read.pattern != "--version");
+        let known = rules.iter().any(|rule| rule.effect != Effect::Check)
+            || tables::reads(call.name).iter().any(|read| read.pattern != "--version");
         let may_launch = !known || rules.iter().any(|rule| rule.effect == Effect::Launch);
         let guessed =
             (found.is_none() && may_launch && !self.wraps(call.index)).then(|| self.guess(call, flows)).flatten();
@@ -110,7 +111,7 @@ impl Line<'_> {
             }
             Effect::Send | Effect::Upload => flows.send(call, rule),
             Effect::Request => flows::request(call),
-            Effect::Launch | Effect::Text => None,
+            Effect::Launch | Effect::Check | Effect::Text => None,
             _ => self.change(call, rule),
         }))
     }
