@@ -82,7 +82,13 @@ impl Prover<'_> {
         if command.words.len() > MAX_WORDS {
             return Err("It has more than 1,000 words, too many to check.".into());
         }
-        if command.words.iter().any(|word| word.text.contains(MASK)) {
+        // What follows `password=` in a search pattern is masked too. As a path, such a word fails later.
+        let searches = command.plain.first().is_some_and(|name| listed("grep,rg", name));
+        if command
+            .words
+            .iter()
+            .any(|word| word.text.find(MASK).is_some_and(|at| !searches || at == 0 || word.text.starts_with('-')))
+        {
             return Err("It has a secret value in it.".into());
         }
         for (name, value) in &command.assignments {

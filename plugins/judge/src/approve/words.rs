@@ -7,7 +7,7 @@ use super::Prover;
 use super::special::{before_exec, find_filter};
 use crate::call::{Arguments, Call, listed};
 use crate::project::{Doubt, Proof, Search, secret};
-use crate::secrets::{aims_at_secret, is_plain_variable};
+use crate::secrets::{MASK, aims_at_secret, is_plain_variable};
 use crate::tables::Operands;
 use crate::{Line, short};
 
@@ -132,7 +132,7 @@ impl Prover<'_> {
             }
             _ => return Err(unknown(word)),
         };
-        if !has_glob(word) {
+        if !has_glob(word) || text.contains(MASK) {
             return self.literal_path(&text, kind, search);
         }
         if kind != Operands::Names && aims_at_secret(path::below(&text, self.line.project.root).unwrap_or(&text)) {
@@ -147,6 +147,9 @@ impl Prover<'_> {
     }
 
     pub(super) fn literal_path(&self, text: &str, kind: Operands, search: Option<&Search>) -> Proof {
+        if text.contains(MASK) {
+            return Err(secret(text));
+        }
         if matches!(text, "-" | "/dev/null" | "/dev/stdin") {
             return Ok(());
         }
