@@ -189,6 +189,8 @@ fn globs_and_searches_are_judged_by_what_is_on_disk() {
     let lines =
         ["cat config/*", "grep -r x config", "rg x", "diff -r config src", "find config -type f -exec cat {} +"];
     home.expect(lines.map(|line| ("approve", line)));
+    home.write(".npmrc", "");
+    home.expect([("approve", "rg --type py x"), ("pass", "rg --hidden x")]);
     home.write("target/server.key", "");
     home.expect([("approve", "rg x"), ("pass", "rg -u x"), ("pass", "rg x -g '*'")]);
     home.write("config/server.key", "");

@@ -112,7 +112,7 @@ fn rg_search<'w>(arguments: &Arguments<'w>) -> Search<'w> {
     let (not, only): (Vec<&str>, Vec<&str>) =
         arguments.values("-g,--glob,--iglob").partition(|glob| glob.starts_with('!'));
     let mut search = Search {
-        skips_hidden: unrestricted < 2 && !arguments.has("-.,--hidden,--type-add"),
+        skips_hidden: unrestricted < 2 && !arguments.flags.iter().any(|flag| flag.is("-.,--hidden,--type-add")),
         skips_ignored: unrestricted == 0 && !arguments.flags.iter().any(|flag| flag.name.starts_with("no-ignore")),
         follows_links: arguments.has("-L,--follow"),
         ..Search::default()
