@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{World, write};
+use crate::support::{World, run, write};
 
 fn claude(world: &World, id: usize, line: &str, source: Option<&str>) -> String {
     let call = json!({ "type": "tool_use", "id": id.to_string(), "name": "Bash", "input": { "command": line } });
@@ -60,4 +60,20 @@ fn having_no_transcripts_is_an_error_that_says_where_it_looked() {
     world.barbless(&["replay"]).fails_with(".codex/sessions");
     world.barbless(&["replay", "missing.jsonl"]).fails_with("missing.jsonl");
     world.barbless(&["replay", "."]).fails_with("no transcript");
+}
+
+#[test]
+fn trimmed_output_is_counted_and_no_file_is_kept() {
+    let world = World::new();
+    let log: String = (0..3000).map(|number| format!("test case_{number} ... ok\\n")).collect();
+    let passed = claude(&world, 1, "cargo test", None).replace("0123456789\"", &format!("{log}\""));
+    let failed = claude(&world, 2, "cargo test", None)
+        .replace("0123456789\"", &format!("Exit code 1\\n{log}\",\"is_error\":true"));
+    write(&world.user_home.join("past.jsonl"), passed + &failed);
+
+    let mut replay = world.barbless_command(&["replay", "--json", "../past.jsonl"]);
+    let report = run(replay.env("TMPDIR", &world.project), "").ok().json();
+    assert_eq!(report["outputs_trimmed"], 2, "{report}");
+    assert!(report["bytes_saved"].as_u64().unwrap() > report["output_bytes"].as_u64().unwrap() * 9 / 10, "{report}");
+    assert_eq!(std::fs::read_dir(&world.project).unwrap().count(), 0);
 }

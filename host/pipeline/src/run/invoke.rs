@@ -8,7 +8,7 @@ use barbless_sandbox::{Call, Ran, wit};
 use super::git::Branch;
 use super::log::Run;
 use super::output::Masked;
-use super::{Layer, Plan};
+use super::{Layer, Mode, Plan};
 use crate::language::condition::{Truth, View};
 use crate::language::hook::{Hook, Scope};
 use crate::printable;
@@ -75,7 +75,8 @@ impl Plan {
         let (time, started) = (jiff::Timestamp::now(), Instant::now());
         let subject = &mut self.subject;
         let whole = hook.grant.may.output.then(|| subject.whole_output()).flatten();
-        let whole = whole.map(|output| Masked::new(output, subject.secrets.clone(), subject.masks.clone()));
+        let dry = self.mode == Mode::Trial { effects: false };
+        let whole = whole.map(|output| Masked::new(output, subject.secrets.clone(), subject.masks.clone(), dry));
         let output = whole.clone().map(|whole| whole as _);
         let (event, services) = (&self.subject.shown, self.pipeline.clone());
         let private = self.private(layer, hook);

@@ -22,6 +22,8 @@ pub(super) struct Masked {
     secrets: Arc<Known>,
     masks: Arc<Mutex<Masks>>,
     progress: Mutex<Progress>,
+    /// Whether `keep` only pretends, in a trial that may leave nothing behind.
+    dry: bool,
 }
 
 enum Progress {
@@ -31,8 +33,8 @@ enum Progress {
 }
 
 impl Masked {
-    pub(super) fn new(output: Output, secrets: Arc<Known>, masks: Masks) -> Arc<Self> {
-        Arc::new(Self { output, secrets, masks: Arc::new(masks.into()), progress: Progress::Unread.into() })
+    pub(super) fn new(output: Output, secrets: Arc<Known>, masks: Masks, dry: bool) -> Arc<Self> {
+        Arc::new(Self { output, secrets, masks: Arc::new(masks.into()), progress: Progress::Unread.into(), dry })
     }
 
     /// The masks that it began with, and those that it has made.
@@ -82,6 +84,9 @@ impl ToolOutput for Masked {
     }
 
     fn keep(&self) -> Result<String, String> {
+        if self.dry {
+            return Ok("(a file that a trial does not write)".into());
+        }
         let path = self.output.keep().map_err(|error| format!("the whole output cannot be kept: {error}"))?;
         path.to_str().map(str::to_owned).ok_or_else(|| "the temporary folder's name is not UTF-8".into())
     }
