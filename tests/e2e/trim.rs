@@ -86,6 +86,9 @@ fn bad_input_is_survived() {
 fn a_secret_comes_back_as_it_was() {
     let line = format!("error: ghp_{} was refused\n", "a1".repeat(18));
     trim(&World::new(), &[], log().repeat(3) + &line + &log()).says(&line);
+
+    let requests: String = (0..30_000).map(|n| format!("GET /a?token=abcdefgh{n} ok\n")).collect();
+    trim(&World::new(), &[], requests).says("token=abcdefgh0 ok").says("token=__masked_secret__ ok");
 }
 
 #[test]

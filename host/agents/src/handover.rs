@@ -17,7 +17,7 @@ impl Route {
     /// The commands whose output this route cannot reach.
     pub fn left_alone(self) -> &'static str {
         match self {
-            Self::Reply => "those after which no hook can replace output",
+            Self::Reply => "those that succeed, if a reply can replace output only with an error",
             Self::ExitTrap => {
                 "those in the background; failed ones that `exec`, set an EXIT trap, or ran in a session older than the mount, or on Windows"
             }

@@ -44,6 +44,12 @@ impl Cache {
         let code = apart.unwrap_or_else(|| engine.precompile_component(wasm))?;
         // Without the cache, the next start compiles again; nothing else is lost.
         let _ = self.store(&path, &code);
+        // The compiler's threads would keep their tens of megabytes for good.
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        // SAFETY: takes no pointers, and only returns free memory to the system.
+        unsafe {
+            libc::malloc_trim(0)
+        };
         // SAFETY: this very program has just compiled it.
         unsafe { Component::deserialize(engine, code) }
     }

@@ -124,6 +124,7 @@ fn facts_outrank_the_budget() {
             .flat_map(|n| [format!("● {}", word(n)), format!("the {} is", word(n + 1)), format!("a.test.js:{n}:5")]),
     );
     assert!(!trimmed.contains("steps.js:5:"));
+    assert!(trim(&lines(600, report)).lines().next().unwrap().contains("/whole.log"));
     assert!(trim(&lines(20, report)).len() <= 8000);
 }
 

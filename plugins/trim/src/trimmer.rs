@@ -14,6 +14,9 @@ pub const FOOTER: &str = "[barbless cut ";
 /// What the last line is reckoned to take, with its path.
 const FOOTER_BYTES: usize = 240;
 
+/// An agent may drop the end of a result that is longer than this, so the file is named at its start too.
+const END_IN_DANGER: usize = 28_000;
+
 #[derive(Default)]
 pub struct Trimmer {
     reader: Reader,
@@ -27,7 +30,12 @@ pub struct Trimmed(String);
 
 impl Trimmed {
     pub fn naming(self, path: &str) -> String {
-        format!("{} Whole output: {path} ]\n", self.0)
+        let early = if self.0.len() > END_IN_DANGER {
+            format!("[Cut by barbless. Whole output: {path} ]\n")
+        } else {
+            String::new()
+        };
+        format!("{early}{} Whole output: {path} ]\n", self.0)
     }
 }
 

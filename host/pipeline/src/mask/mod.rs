@@ -67,6 +67,14 @@ impl Masks {
         self.by_mask.is_empty()
     }
 
+    /// `text` with its secrets hidden for good, as nothing is remembered of them.
+    pub(crate) fn blank(masker: &Masker, text: &str) -> String {
+        let mut forgotten = Self::default();
+        let masked = forgotten.text(masker, text);
+        forgotten.by_mask.values_mut().for_each(|secret| *secret = format!("{PREFIX}secret__"));
+        forgotten.restore(&masked)
+    }
+
     /// `text` with its secrets masked.
     pub(crate) fn text(&mut self, masker: &Masker, text: &str) -> String {
         self.replace(text, masker.find(text, None), |_| false)

@@ -17,6 +17,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use barbless_agents::handover::Route;
 use barbless_agents::{Abilities, Decision, Event, EventKind, Verdict};
 use barbless_output::Output;
 
@@ -80,7 +81,13 @@ pub struct Plan {
 
 impl Pipeline {
     /// Finds the hooks in force for `event`. `withheld` says that its prompt or answer was kept back.
-    pub async fn plan(self: &Arc<Self>, event: Event, withheld: bool, mode: Mode) -> Plan {
+    pub async fn plan(self: &Arc<Self>, mut event: Event, withheld: bool, mode: Mode) -> Plan {
+        if mode != Mode::Live && event.tool.as_ref().is_some_and(|tool| tool.command.is_some() && tool.output.is_some())
+        {
+            // A trial stands for the shell's handing over too.
+            event.abilities.output |=
+                barbless_agents::agent(&event.agent).is_some_and(|agent| agent.route() != Route::Reply);
+        }
         let cwd = Path::new(&event.cwd);
         let (mut place, projects) = self.locate(if cwd.is_absolute() { cwd } else { Path::new("/") });
         let begin = || Session::new(place.clone(), projects.clone());

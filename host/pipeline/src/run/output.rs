@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 use crate::mask::Masks;
 use crate::secrets::Known;
 
-/// Each secret is remembered so that it can be put back, which bounds how many there may be.
-const MAX_SECRETS: usize = 50_000;
+/// How many secrets are remembered, so that they can be put back. Later ones stay masked.
+const MAX_SECRETS: usize = 10_000;
 /// After a first piece this large, the next ones are read and masked while the action works.
 const LONG: usize = 64 << 10;
 
@@ -46,11 +46,12 @@ impl Masked {
         let (secrets, masks) = (self.secrets.clone(), self.masks.clone());
         move || {
             let piece = pieces.read().map_err(unreadable)?;
-            let mut masks = masks.lock();
-            if masks.len() > MAX_SECRETS {
-                return Err(format!("the output holds more than {MAX_SECRETS} secrets"));
+            let (text, mut masks) = (String::from_utf8_lossy(&piece), masks.lock());
+            Ok(match masks.len() {
+                ..MAX_SECRETS => masks.text(&secrets.masker, &text),
+                _ => Masks::blank(&secrets.masker, &text),
             }
-            Ok(masks.text(&secrets.masker, &String::from_utf8_lossy(&piece)).into_bytes())
+            .into_bytes())
         }
     }
 }

@@ -94,8 +94,6 @@ async fn replay(pipeline: &Arc<Pipeline>, commands: Vec<PastCommand>, report: &m
         let after = failed.or_else(|| event(EventKind::ToolAfter)).filter(|_| runs);
         let (Some(mut after), Some(output)) = (after, past.output.take()) else { continue };
         let whole = output.len();
-        // Where no reply can replace output, the shell hands it over.
-        after.abilities.output = true;
         if let Some(tool) = &mut after.tool {
             (tool.output, tool.exit_code) = (Some(output), past.exit_code);
         }
