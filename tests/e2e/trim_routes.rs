@@ -78,7 +78,7 @@ fn claudes_background_commands_and_a_stopped_barbless_are_left_alone() {
 fn codex() -> World {
     let world = World::new();
     add_test_run(&world);
-    write(&world.user_home.join(".codex").join(Relay::RULE_FILE), Relay::of(&world.home).unwrap().rule());
+    write(&world.user_home.join(".codex/rules").join(Relay::RULE_FILE), Relay::of(&world.home).unwrap().rule());
     world
 }
 
@@ -97,7 +97,7 @@ fn codex_gets_the_prefix_only_for_logs_and_only_with_its_rule() {
     for command in ["ls", "git diff", "echo hello", "npm run dev", "make > run.log", "make | wc -l", "make &"] {
         assert_eq!(world.shell("codex", command).ok().stdout, "", "{command}");
     }
-    write(&world.user_home.join(".codex").join(Relay::RULE_FILE), "");
+    write(&world.user_home.join(".codex/rules").join(Relay::RULE_FILE), "");
     assert_eq!(world.shell("codex", "make test").ok().stdout, "");
 }
 

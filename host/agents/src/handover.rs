@@ -69,8 +69,8 @@ pub struct Relay {
 }
 
 impl Relay {
-    /// The file, in Codex's folder, that holds [`Self::rule`].
-    pub const RULE_FILE: &str = "rules/barbless.rules";
+    /// The name of the file, in Codex's `rules` folder, that holds [`Self::rule`].
+    pub const RULE_FILE: &str = "barbless.rules";
 
     /// The relay of a home. None if Codex could not read its path as one plain word.
     pub fn of(home: &Path) -> Option<Self> {

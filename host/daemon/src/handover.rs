@@ -140,5 +140,7 @@ fn is_allowed(relay: &Relay, event: &Event) -> bool {
     let own = transcript.filter(|folder| folder.ends_with("sessions")).find_map(Path::parent).map(Path::to_owned);
     let own = own.or_else(|| Some(std::env::home_dir()?.join(".codex")));
     let mut folders = own.into_iter().chain(Path::new(&event.cwd).ancestors().map(|folder| folder.join(".codex")));
-    folders.any(|folder| fs::read_to_string(folder.join(Relay::RULE_FILE)).is_ok_and(|rule| rule == relay.rule()))
+    folders.any(|folder| {
+        fs::read_to_string(folder.join("rules").join(Relay::RULE_FILE)).is_ok_and(|rule| rule == relay.rule())
+    })
 }
