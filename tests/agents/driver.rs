@@ -8,9 +8,12 @@ use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::model::{self, Call};
-use crate::support::{CLIENT, Done, World, run, write};
+use crate::support::{Done, World, run, write};
 
 pub const PROMPT: &str = "Do the scripted steps.";
+
+/// Every agent, where `AGENTS` has the two whose events and replies are alike.
+pub const ALL_AGENTS: [&str; 3] = ["claude", "codex", "gemini"];
 
 pub struct Turn {
     pub done: Done,
@@ -22,6 +25,7 @@ pub struct Turn {
 pub fn shell(agent: &str, line: &str) -> Call {
     match agent {
         "claude" => ("Bash", json!({ "command": line, "description": "A scripted step" })),
+        "gemini" => ("run_shell_command", json!({ "command": line })),
         _ => script(&format!("exec_command({})", json!({ "cmd": line }))),
     }
 }
@@ -33,17 +37,19 @@ pub fn script(call: &str) -> Call {
 
 /// Has the agent run the client on each event that barbless knows.
 pub fn mount(world: &World, agent: &str) {
-    mount_command(world, agent, |event| {
-        format!("'{CLIENT}' --agent {agent} --event {event} --home '{}'", world.home.display())
-    });
+    world.barbless(&["mount", agent]).ok();
 }
 
 /// Has the agent run `command` on each event that barbless knows.
 pub fn mount_command(world: &World, agent: &str, command: impl Fn(&str) -> String) {
-    let file = world.user_home.join(if agent == "claude" { ".claude/settings.json" } else { ".codex/hooks.json" });
+    let file = world.user_home.join(format!(".{agent}/{}.json", if agent == "codex" { "hooks" } else { "settings" }));
     let (mut hooks, mut trust) = (Map::new(), String::new());
     for event in barbless_agents::agent(agent).unwrap().events().iter().map(|event| event.name) {
-        let timeout = if event == "SessionEnd" { 3 } else { 60 };
+        let timeout = match (agent, event) {
+            ("gemini", _) => 60_000,
+            (_, "SessionEnd") => 3,
+            _ => 60,
+        };
         let handlers = json!([{ "async": false, "command": command(event), "timeout": timeout, "type": "command" }]);
         let label: String = event
             .chars()
@@ -61,14 +67,15 @@ pub fn mount_command(world: &World, agent: &str, command: impl Fn(&str) -> Strin
 }
 
 /// Where `npm install` in this folder put the agents, unless `BARBLESS_TEST_AGENTS` names another `node_modules/.bin`.
-fn programs() -> PathBuf {
+pub fn programs() -> PathBuf {
     let own = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/agents/node_modules/.bin");
     let folder = env::var_os("BARBLESS_TEST_AGENTS").map_or_else(own, PathBuf::from);
     fs::canonicalize(&folder)
         .unwrap_or_else(|_| panic!("run `npm install` in tests/agents: there is no {}", folder.display()))
 }
 
-fn agent_command(world: &World, agent: &str, model: &str) -> Command {
+/// The agent, ready for one turn with no terminal.
+pub fn agent_command(world: &World, agent: &str, model: &str) -> Command {
     let node =
         env::split_paths(&env::var_os("PATH").unwrap()).find(|folder| folder.join("node").exists()).expect("Node.js");
     let mut command = world.command("timeout");
@@ -86,6 +93,17 @@ fn agent_command(world: &World, agent: &str, model: &str) -> Command {
             "--permission-mode",
             "default",
         ]);
+    } else if agent == "gemini" {
+        // In the project's settings, so that the user's hold only what a test put there.
+        let file = world.project.join(".gemini/settings.json");
+        let mut settings: Value = fs::read(&file).map_or(json!({}), |text| serde_json::from_slice(&text).unwrap());
+        settings["security"] = json!({ "auth": { "selectedType": "gemini-api-key" } });
+        settings["general"] = json!({ "enableAutoUpdate": false, "enableAutoUpdateNotification": false });
+        settings["privacy"] = json!({ "usageStatisticsEnabled": false });
+        write(&file, settings.to_string());
+        command.env("GEMINI_CLI_TRUST_WORKSPACE", "true");
+        command.env("GOOGLE_GEMINI_BASE_URL", model).env("GEMINI_API_KEY", "scripted");
+        command.args(["--model", "gemini-2.5-pro", "--approval-mode", "yolo", "--prompt", PROMPT]);
     } else {
         let provider =
             format!(r#"model_providers.scripted={{name="scripted",base_url="{model}/v1",wire_api="responses"}}"#);

@@ -1,10 +1,12 @@
 //! The real agents, in scratch homes, against a scripted model on loopback.
 
 mod driver;
+mod gemini;
 mod hooks;
 mod judge;
 mod model;
 mod payloads;
+mod setup;
 #[path = "../support/mod.rs"]
 mod support;
 mod trim;

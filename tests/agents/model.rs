@@ -15,6 +15,11 @@ pub fn start(calls: Vec<Call>) -> Server {
         let dialect = match path.rsplit('/').next().unwrap() {
             "messages" => anthropic,
             "responses" => openai,
+            method if method.ends_with(":streamGenerateContent") => {
+                let chunk = google(next_call(&calls, request));
+                return response(200, "content-type: text/event-stream\r\n", &format!("data: {chunk}\n\n"));
+            }
+            method if method.ends_with(":generateContent") => return response(200, "", &google(None).to_string()),
             _ => return response(404, "", ""),
         };
         let stream = dialect(next_call(&calls, request), serial).into_iter();
@@ -56,6 +61,19 @@ fn anthropic(call: Option<(usize, &Call)>, serial: usize) -> Vec<Value> {
         json!({ "type": "message_delta", "delta": { "stop_reason": stop }, "usage": usage }),
         json!({ "type": "message_stop" }),
     ]
+}
+
+fn google(call: Option<(usize, &Call)>) -> Value {
+    let part = match call {
+        Some((index, (name, input))) => {
+            json!({ "functionCall": { "id": call_id(index), "name": name, "args": input } })
+        }
+        None => json!({ "text": ANSWER }),
+    };
+    json!({
+        "candidates": [{ "content": { "role": "model", "parts": [part] }, "finishReason": "STOP" }],
+        "usageMetadata": { "promptTokenCount": 50, "candidatesTokenCount": 5, "totalTokenCount": 55 },
+    })
 }
 
 fn openai(call: Option<(usize, &Call)>, serial: usize) -> Vec<Value> {

@@ -6,8 +6,8 @@ use std::{env, fs};
 
 use serde_json::{Value, json};
 
-use crate::driver::{mount_command, recorded, script, shell, turn, unprompted};
-use crate::support::{AGENTS, World, write};
+use crate::driver::{ALL_AGENTS, mount_command, recorded, script, shell, turn, unprompted};
+use crate::support::{World, write};
 
 /// The first payload of each event and tool, by fixture name.
 fn record(agent: &str) -> BTreeMap<String, Value> {
@@ -21,6 +21,7 @@ fn record(agent: &str) -> BTreeMap<String, Value> {
             ("Read", json!({ "file_path": notes })),
             ("Edit", json!({ "file_path": notes, "old_string": "one", "new_string": "two" })),
         ],
+        "gemini" => vec![("write_file", json!({ "file_path": notes, "content": "one\n" }))],
         _ => vec![script(&format!(
             "apply_patch({})",
             json!("*** Begin Patch\n*** Add File: notes.txt\n+one\n*** End Patch\n")
@@ -32,7 +33,10 @@ fn record(agent: &str) -> BTreeMap<String, Value> {
     let slug = home.replace(|letter: char| !letter.is_ascii_alphanumeric(), "-");
     let mut payloads = BTreeMap::new();
     for payload in recorded(&world.user_home) {
-        let tool = payload["tool_name"].as_str().filter(|tool| *tool != "Bash").map(|tool| format!(".{tool}"));
+        let tool = payload["tool_name"]
+            .as_str()
+            .filter(|tool| !["Bash", "run_shell_command"].contains(tool))
+            .map(|tool| format!(".{tool}"));
         let name = format!("{}{}", payload["hook_event_name"].as_str().unwrap(), tool.unwrap_or_default());
         let moved = payload.to_string().replace(home, "/home/user").replace(&slug, "-home-user");
         payloads.entry(name).or_insert(serde_json::from_str(&moved).unwrap());
@@ -42,7 +46,7 @@ fn record(agent: &str) -> BTreeMap<String, Value> {
 
 #[test]
 fn the_fixtures_have_the_fields_that_the_agents_send() {
-    for agent in AGENTS {
+    for agent in ALL_AGENTS {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/payloads").join(agent);
         let payloads = record(agent);
         assert!(payloads.len() >= 8, "{agent} sent only {:?}", payloads.keys());

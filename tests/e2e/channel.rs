@@ -15,7 +15,7 @@ use crate::support::{AGENTS, World, eventually, write};
 
 const CANARY: &str = "canary-in-the-body";
 
-fn point_at(world: &World, port: u16) {
+pub fn point_at(world: &World, port: u16) {
     let endpoint = json!({ "address": "127.0.0.1", "port": port, "pid": std::process::id() });
     write(&world.home.join("gateway.endpoint"), endpoint.to_string());
 }
@@ -38,7 +38,7 @@ fn hello() -> Vec<u8> {
         .into()
 }
 
-fn header_lines(headers: [(&str, String); 2]) -> String {
+pub fn header_lines<const N: usize>(headers: [(&str, String); N]) -> String {
     headers.map(|(name, value)| format!("{name}: {value}\r\n")).concat()
 }
 
@@ -220,22 +220,27 @@ fn the_client_connects_nowhere_for_a_dead_process_or_another_address() {
     assert!(listener.requests().is_empty());
 }
 
-#[test]
 #[cfg(target_os = "linux")]
-fn another_users_listener_is_told_nothing() {
+pub fn another_users_listener() -> Option<TcpListener> {
     // SAFETY: takes no pointers.
     if unsafe { libc::geteuid() } != 0 {
-        return eprintln!("skipped: only root can make a socket for another user");
+        eprintln!("skipped: only root can make a socket for another user");
+        return None;
     }
-    let world = World::new();
-    world.start();
     // A socket belongs to the file-system user of the thread that makes it.
     let listener = thread::spawn(|| {
         // SAFETY: takes no pointers, and changes only this thread.
         unsafe { libc::setfsuid(65534) };
         TcpListener::bind("127.0.0.1:0").unwrap()
     });
-    let listener = listener.join().unwrap();
+    listener.join().ok()
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn another_users_listener_is_told_nothing() {
+    let (world, Some(listener)) = (World::new(), another_users_listener()) else { return };
+    world.start();
     point_at(&world, listener.local_addr().unwrap().port());
     world.shell("claude", CANARY).held("claude", "LISTENER_NOT_OWNER");
     assert!(Message::read(&mut BufReader::new(listener.accept().unwrap().0)).is_none());

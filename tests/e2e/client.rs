@@ -53,8 +53,10 @@ fn a_tool_call_that_guards_cannot_see_into_is_unreadable() {
 fn a_prompt_event_needs_a_prompt() {
     let world = World::new();
     for agent in AGENTS {
-        world.send(agent, "UserPromptSubmit", json!({ "prompt": null })).ok().says("PROMPT_MISSING");
         assert_eq!(world.send(agent, "UserPromptSubmit", json!({ "prompt": "" })).ok().stdout, "");
+    }
+    for agent in AGENTS {
+        world.send(agent, "UserPromptSubmit", json!({ "prompt": null })).ok().says("PROMPT_MISSING");
     }
 }
 

@@ -10,6 +10,7 @@ fn the_demo_shows_each_step_and_leaves_nothing() {
         .says("discards uncommitted work")
         .says("-> pnpm install")
         .says("no hook file and no restart")
+        .says("TOKEN_MISSING")
         .says("paired by id, verified");
     assert_eq!(std::fs::read_dir(&world.project).unwrap().count(), 0);
 }

@@ -30,7 +30,7 @@ fn only_the_owner_gets_a_link_and_no_command_line_holds_it() {
 fn a_shell_that_cannot_reach_the_home_is_pointed_to_mcp() {
     let world = World::new();
     let mut command = world.command(BARBLESS);
-    command.args(["--home", "/dev/null/home", "hooks", "add", "--template", "no-sudo"]).env("CODEX_SANDBOX", "1");
+    command.args(["--home", "/etc/passwd/home", "hooks", "add", "--template", "no-sudo"]).env("CODEX_SANDBOX", "1");
     run(&mut command, "").fails_with("MCP tool hooks_add");
 }
 

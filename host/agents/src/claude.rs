@@ -4,6 +4,7 @@ use serde_json::{Map, json};
 
 use crate::handover::Route;
 use crate::hook_json::{self, Fields};
+use crate::settings::{Handlers, Settings};
 use crate::{Abilities, Agent, Decision, Event, EventKind, NativeEvent, Reply, ToolKind, Unreadable, Verdict};
 
 pub(crate) struct Claude;
@@ -28,6 +29,28 @@ const EVENTS: &[NativeEvent] = {
     ]
 };
 
+const SETTINGS: Settings = Settings {
+    title: "Claude Code",
+    folder: ".claude",
+    variable: "CLAUDE_CONFIG_DIR",
+    variable_is_home: false,
+    files: &["settings.json", "settings.local.json"],
+    managed: &[
+        "/etc/claude-code/managed-settings.json",
+        "/Library/Application Support/ClaudeCode/managed-settings.json",
+    ],
+    mcp: (".claude.json", "mcpServers"),
+    mcp_beside: true,
+    trust: None,
+    also_mounted: &["Interrupt"],
+    brief: None,
+    handlers: Handlers::Seconds,
+    switches: &[("/disableAllHooks", true), ("/allowManagedHooksOnly", true)],
+    reads_comments: false,
+    reads_bom: true,
+    companions: |_| Vec::new(),
+};
+
 fn tool_kind(name: &str) -> ToolKind {
     match name {
         "Bash" | "Monitor" => ToolKind::Shell,
@@ -49,6 +72,10 @@ impl Agent for Claude {
 
     fn events(&self) -> &'static [NativeEvent] {
         EVENTS
+    }
+
+    fn settings(&self) -> &'static Settings {
+        &SETTINGS
     }
 
     fn session_variables(&self) -> &'static [&'static str] {

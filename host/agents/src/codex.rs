@@ -2,8 +2,9 @@
 
 use serde_json::{Map, json};
 
-use crate::handover::Route;
+use crate::handover::{Relay, Route};
 use crate::hook_json::{self, Fields};
+use crate::settings::{Handlers, Settings};
 use crate::{Abilities, Agent, Event, EventKind, NativeEvent, Reply, ToolKind, Unreadable, Verdict};
 
 pub(crate) struct Codex;
@@ -26,6 +27,27 @@ const EVENTS: &[NativeEvent] = {
         NativeEvent::new("SubagentStop", SubagentEnd, Abilities::NONE),
         NativeEvent::new("PreCompact", CompactBefore, Abilities::NONE),
     ]
+};
+
+const SETTINGS: Settings = Settings {
+    title: "Codex",
+    folder: ".codex",
+    variable: "CODEX_HOME",
+    variable_is_home: false,
+    files: &["hooks.json", "config.toml"],
+    managed: &["/etc/codex/requirements.toml", "/etc/codex/config.toml"],
+    mcp: ("config.toml", "mcp_servers"),
+    mcp_beside: false,
+    trust: Some("config.toml"),
+    also_mounted: &["Interrupt"],
+    brief: Some(3),
+    handlers: Handlers::Seconds,
+    switches: &[("/features/hooks", false), ("/allow_managed_hooks_only", true)],
+    reads_comments: false,
+    reads_bom: false,
+    companions: |home| {
+        Vec::from_iter(Relay::of(home).map(|relay| (format!("rules/{}", Relay::RULE_FILE), relay.rule())))
+    },
 };
 
 fn tool_kind(name: &str) -> ToolKind {
@@ -51,6 +73,10 @@ impl Agent for Codex {
 
     fn events(&self) -> &'static [NativeEvent] {
         EVENTS
+    }
+
+    fn settings(&self) -> &'static Settings {
+        &SETTINGS
     }
 
     fn session_variables(&self) -> &'static [&'static str] {

@@ -1,4 +1,4 @@
-//! The part of the hook JSON that Claude Code and Codex have in common.
+//! The part of the hook JSON that the agents have in common.
 
 use serde_json::{Map, Value, json};
 
@@ -88,6 +88,16 @@ pub(crate) fn reply(event: &Event, verdict: &Verdict, mut specific: Map<String, 
         }
         _ => {}
     }
+    finish(event, verdict, top, specific)
+}
+
+/// The reply with these fields, and with the verdict's context and notices, which every agent takes in one form.
+pub(crate) fn finish(
+    event: &Event,
+    verdict: &Verdict,
+    mut top: Map<String, Value>,
+    mut specific: Map<String, Value>,
+) -> Reply {
     if !verdict.context.is_empty() {
         specific.insert("additionalContext".into(), verdict.context.join("\n\n").into());
     }

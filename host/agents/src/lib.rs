@@ -3,9 +3,11 @@
 mod claude;
 mod codex;
 mod event;
+mod gemini;
 pub mod handover;
 mod hook_json;
 mod payload;
+pub mod settings;
 mod verdict;
 
 pub use event::{Abilities, Event, EventKind, Tool, ToolKind};
@@ -13,7 +15,7 @@ pub use payload::{MAX_EVENT_BYTES, Outline, Unreadable, read_payload};
 pub use verdict::{Decision, Reply, Verdict};
 
 /// Every agent that has a dialect.
-pub const AGENTS: &[&dyn Agent] = &[&claude::Claude, &codex::Codex];
+pub const AGENTS: &[&dyn Agent] = &[&claude::Claude, &codex::Codex, &gemini::Gemini];
 
 /// The agent that `--agent` names.
 pub fn agent(name: &str) -> Option<&'static dyn Agent> {
@@ -44,6 +46,15 @@ pub trait Agent: Sync {
 
     /// The events that hooks can name. Any other is accepted, and runs nothing.
     fn events(&self) -> &'static [NativeEvent];
+
+    /// Where it keeps its settings, and how a hook is written there.
+    fn settings(&self) -> &'static settings::Settings;
+
+    /// For an agent that would wait for ever if it asked with nobody there: whether it is, though on a terminal,
+    /// running with nobody there when it has these arguments.
+    fn is_headless(&self) -> Option<fn(&[String]) -> bool> {
+        None
+    }
 
     /// The variables that it sets for its tools or hooks, the one with the session's id first.
     fn session_variables(&self) -> &'static [&'static str];
@@ -88,9 +99,10 @@ pub trait Agent: Sync {
     }
 
     /// The reply when no hook could run. A guard that could not run has not passed, so a tool is held up;
-    /// nothing else is.
-    fn failure(&self, name: &str, message: &str) -> Reply {
-        let event = self.bare_event(name);
+    /// nothing else is. A `headless` agent is not asked.
+    fn failure(&self, name: &str, message: &str, headless: bool) -> Reply {
+        let mut event = self.bare_event(name);
+        event.abilities.ask &= !headless;
         if event.kind != Some(EventKind::ToolBefore) {
             return self.report(name, message);
         }

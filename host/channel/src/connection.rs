@@ -21,6 +21,7 @@ pub struct Connection {
     socket: Socket,
     signer: Signer,
     challenge: Bytes32,
+    outdated: bool,
 }
 
 impl Connection {
@@ -29,7 +30,8 @@ impl Connection {
         Endpoint::read(home)?.map_or(Ok(None), |endpoint| Self::at(home, &endpoint))
     }
 
-    pub(crate) fn at(home: &Home, endpoint: &Endpoint) -> Result<Option<Self>, Failure> {
+    /// The same, to the daemon at `endpoint`.
+    pub fn at(home: &Home, endpoint: &Endpoint) -> Result<Option<Self>, Failure> {
         let Some(mut socket) = Socket::open(endpoint)? else { return Ok(None) };
         let signer = Signer::new(&Token::read(home)?, endpoint.address);
         let mut nonce = random();
@@ -41,11 +43,16 @@ impl Connection {
         }
         match (reply.status, reply.challenge, reply.signature) {
             (200, Some(challenge), Some(proof)) if same(&signer.proof(&nonce, &challenge), &proof) => {
-                Ok(Some(Self { socket, signer, challenge }))
+                Ok(Some(Self { socket, signer, challenge, outdated: reply.outdated }))
             }
             (429, ..) => Err(Code::HelloRateLimited.because("the listener turned two hellos away")),
             _ => Err(not_the_daemon()),
         }
+    }
+
+    /// Whether the daemon is of an earlier version than this program.
+    pub fn is_outdated(&self) -> bool {
+        self.outdated
     }
 
     /// Sends a signed request, and reads the JSON of its signed reply.
@@ -85,6 +92,7 @@ struct Received {
     status: u16,
     challenge: Option<Bytes32>,
     signature: Option<Bytes32>,
+    outdated: bool,
     body: Vec<u8>,
 }
 
@@ -149,7 +157,8 @@ impl Socket {
             body.resize(length, 0);
             self.stream.read_exact(&mut body[received..]).map_err(broken)?;
             let (challenge, signature) = (decode(find(header::CHALLENGE)), decode(find(header::SIGNATURE)));
-            return Ok(Received { status: head.code.unwrap_or_default(), challenge, signature, body });
+            let outdated = find(header::VERSION).is_some_and(crate::upgrade::is_older);
+            return Ok(Received { status: head.code.unwrap_or_default(), challenge, signature, outdated, body });
         }
         Err(not_the_daemon())
     }

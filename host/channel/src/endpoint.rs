@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Code, Failure, Home, os, write_private};
 
-const FILE: &str = "gateway.endpoint";
+pub(crate) const FILE: &str = "gateway.endpoint";
 
 /// A running daemon.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

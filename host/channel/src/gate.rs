@@ -87,7 +87,7 @@ impl Gate {
         &self,
         handshake: &mut Handshake,
         nonce: Option<&[u8]>,
-    ) -> Result<[(&'static str, String); 2], Rejection> {
+    ) -> Result<[(&'static str, String); 3], Rejection> {
         let nonce = decode(nonce).ok_or(Rejection::Malformed)?;
         if !self.count_unanswered(1.0) && !same(&self.signer.mark(nonce), &nonce) {
             return Err(Rejection::Shed);
@@ -95,7 +95,11 @@ impl Gate {
         let challenge = random();
         *handshake = Handshake { challenge: Some(challenge), seen: Vec::new() };
         let proof = self.signer.proof(&nonce, &challenge);
-        Ok([(header::CHALLENGE, hex::encode(challenge)), (header::SIGNATURE, hex::encode(proof))])
+        Ok([
+            (header::CHALLENGE, hex::encode(challenge)),
+            (header::SIGNATURE, hex::encode(proof)),
+            (header::VERSION, crate::VERSION.into()),
+        ])
     }
 
     /// Admits a request by its headers, so that no stranger's body is ever read.

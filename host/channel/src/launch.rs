@@ -15,7 +15,7 @@ pub const READY: &str = "barbless is listening on";
 /// Held by the daemon for as long as it runs. It holds the daemon's process id.
 const DAEMON_LOCK: &str = "gateway.lock";
 /// Held by whoever is starting a daemon.
-const START_LOCK: &str = "start.lock";
+pub(crate) const START_LOCK: &str = "start.lock";
 /// There while the owner wants barbless off: a file that names the login, and one for each session that was told.
 const OFF: &str = "off";
 /// What the latest daemon wrote to standard error.
@@ -47,7 +47,7 @@ impl Home {
             .ok_or_else(|| failed(started.err().unwrap_or_else(|| io::Error::other("it stopped at once"))))
     }
 
-    fn spawn_daemon(&self, program: &Path, launch: Launch) -> io::Result<()> {
+    pub(crate) fn spawn_daemon(&self, program: &Path, launch: Launch) -> io::Result<()> {
         let log = os::private_file().write(true).create(true).truncate(true).open(self.join(LOG))?;
         let mut command = Command::new(program);
         command.args(["daemon", "run", "--home"]).arg(self.path()).current_dir(self.path());
@@ -90,7 +90,8 @@ impl Home {
     /// The process that is the home's daemon, whether or not it answers.
     pub fn daemon_pid(&self) -> Option<u32> {
         let mut lock = File::open(self.join(DAEMON_LOCK)).ok()?;
-        if try_lock(&lock).ok()? {
+        // Shared, so that two who look at once do not take each other for the daemon.
+        if !matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)) {
             return None;
         }
         let mut text = String::new();

@@ -11,13 +11,20 @@ mod home;
 mod launch;
 mod message;
 pub mod os;
+mod record;
 mod signing;
+mod upgrade;
 
 pub use connection::{Connection, ROUND_TRIP_LIMIT};
 pub use endpoint::Endpoint;
 pub use failure::{Code, Failure};
 pub use gate::{Admitted, Gate, Handshake, Rejection};
-pub use home::{Home, write_private};
+pub use home::{Home, resolved, write_private};
 pub use launch::{Launch, READY};
 pub use message::{Answer, Commitment, Envelope, Side, route};
+pub use record::{Record, Recorder};
 pub use signing::{Token, header, random};
+pub use upgrade::wait_until;
+
+/// The version of this end.
+const VERSION: &str = env!("CARGO_PKG_VERSION");

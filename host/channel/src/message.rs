@@ -65,6 +65,12 @@ pub struct Envelope {
     pub commitment: Option<Commitment>,
     /// Whether a prompt or an answer was taken out of the payload.
     pub withheld: bool,
+    /// Whether the agent has nobody to ask, and would wait for ever.
+    #[serde(default)]
+    pub headless: bool,
+    /// Tells the mount that it came through from another of the same agent.
+    #[serde(default)]
+    pub mount: u64,
 }
 
 impl Envelope {

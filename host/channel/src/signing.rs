@@ -11,12 +11,14 @@ use subtle::ConstantTimeEq;
 
 use crate::{Code, Failure, Home, write_private};
 
-/// The names of the channel's HTTP headers. All values but the time are 32 bytes in hex.
+/// The names of the channel's HTTP headers. All values but the time and the version are 32 bytes in hex.
 pub mod header {
     /// The client's fresh nonce.
     pub const NONCE: &str = "barbless-nonce";
     /// The daemon's nonce for this connection.
     pub const CHALLENGE: &str = "barbless-challenge";
+    /// The daemon's version, in the reply to a hello.
+    pub const VERSION: &str = "barbless-version";
     /// Seconds since the Unix epoch.
     pub const TIME: &str = "barbless-time";
     /// The SHA-256 of the request's body.

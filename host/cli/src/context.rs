@@ -29,10 +29,7 @@ impl Context {
 
     /// Does `job` with a pipeline of this process's own, so that no daemon is needed.
     pub fn with_pipeline<T>(&self, job: impl AsyncFnOnce(Arc<Pipeline>) -> Result<T>) -> Result<T> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let done = runtime.block_on(job(barbless_daemon::pipeline(&self.home)?));
-        runtime.shutdown_background();
-        done
+        block_on(async { job(barbless_daemon::pipeline(&self.home)?).await })
     }
 
     /// Does `job` as whoever runs this command, in the folder that they named or else the working folder.
@@ -40,6 +37,14 @@ impl Context {
         let (remote, caller, folder) = (Some(self.home.clone()), crate::owner::caller(), folder(named)?);
         self.with_pipeline(async |pipeline| job(Desk { pipeline, remote, caller, folder }).await)
     }
+}
+
+/// Does `job` on this thread.
+pub fn block_on<T>(job: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let done = runtime.block_on(job);
+    runtime.shutdown_background();
+    done
 }
 
 /// The absolute path of a folder that the user named, or of the working folder.

@@ -19,7 +19,7 @@ use crate::context::Context;
 #[derive(Parser)]
 #[command(name = "barbless", version)]
 struct Cli {
-    /// The folder with your hooks, keys and receipts [default: ~/.barbless]
+    /// The folder with your hooks, keys and receipts [default: the one that `setup` chose, or ~/.barbless]
     #[arg(long, global = true, env = "BARBLESS_HOME", value_name = "DIR", hide_env_values = true, display_order = 900)]
     home: Option<PathBuf>,
     /// Print JSON
@@ -35,7 +35,8 @@ struct Cli {
 fn main() -> ExitCode {
     barbless_sandbox::compile_apart();
     let Cli { home, json, yes, command } = Cli::parse();
-    let done = Home::locate(home).map_err(Into::into).and_then(|home| command.run(&Context { home, json, yes }));
+    let home = Home::locate(home).map_err(|failure| anyhow::anyhow!("{failure}. {}", failure.code.remedy()));
+    let done = home.and_then(|home| command.run(&Context { home, json, yes }));
     let Err(error) = done else { return ExitCode::SUCCESS };
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;

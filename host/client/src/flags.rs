@@ -1,4 +1,4 @@
-//! The client's three flags. All that can be read is kept, so that even a mistake is reported in the agent's dialect.
+//! The client's flags. All that can be read is kept, so that even a mistake is reported in the agent's dialect.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -8,11 +8,12 @@ use barbless_agents::{AGENTS, Agent};
 const HELP: &str = "\
 Hands one event of a coding agent to the barbless daemon. Agents run this; `barbless` is the program for people.
 
-Usage: barbless-hook --agent AGENT --event EVENT --home DIR < event.json
+Usage: barbless-hook --agent AGENT --event EVENT --home DIR [--project] < event.json
 
-  --agent  Whose dialect the event and the reply are in
-  --event  The agent's own name for the event, such as PreToolUse
-  --home   The barbless home [default: ~/.barbless]
+  --agent    Whose dialect the event and the reply are in
+  --event    The agent's own name for the event, such as PreToolUse
+  --home     The barbless home [default: the one that `barbless setup` chose, or ~/.barbless]
+  --project  Marks a project's mount, so that an event which the user's mount also brings counts once
 ";
 
 #[derive(Default)]
@@ -20,6 +21,7 @@ pub(crate) struct Flags {
     pub agent: Option<&'static dyn Agent>,
     pub event: Option<String>,
     pub home: Option<PathBuf>,
+    pub project: bool,
     /// What to print in place of serving an event.
     pub info: Option<&'static str>,
     /// The first thing that is wrong. Always set when there is no agent.
@@ -37,6 +39,7 @@ impl Flags {
             match name {
                 "--help" | "-h" => flags.info = Some(HELP),
                 "--version" | "-V" => flags.info = Some(concat!("barbless-hook ", env!("CARGO_PKG_VERSION"), "\n")),
+                "--project" => flags.project = true,
                 "--agent" | "--event" | "--home" => {
                     let next = || arguments.next_if(|next| !next.as_encoded_bytes().starts_with(b"--"));
                     match attached.map(OsString::from).or_else(next).filter(|value| !value.is_empty()) {

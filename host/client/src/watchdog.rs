@@ -5,19 +5,32 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 use std::time::Duration;
 
 use barbless_agents::Reply;
+use barbless_channel::{Code, Recorder};
 
-/// Each reply is leaked, so that one which is being printed is never freed.
-static REPLY: AtomicPtr<Reply> = AtomicPtr::new(ptr::null_mut());
+/// What to print, and what records the timeout.
+type Order = (Reply, Option<&'static Recorder>);
 
-/// Prints `reply` and exits with its status after `limit`, in place of any earlier order.
-pub(crate) fn arm(limit: Duration, reply: Reply) {
-    let first = REPLY.swap(Box::into_raw(Box::new(reply)), Ordering::AcqRel).is_null();
+/// Each order is leaked, so that one which is being carried out is never freed.
+static ORDER: AtomicPtr<Order> = AtomicPtr::new(ptr::null_mut());
+
+/// Prints `reply`, records a timeout and exits with the reply's status after `limit`, in place of any earlier order.
+pub(crate) fn arm(limit: Duration, reply: Reply, recorder: Option<&'static Recorder>) {
+    let first = ORDER.swap(Box::into_raw(Box::new((reply, recorder))), Ordering::AcqRel).is_null();
     os::set_timer(limit, first);
 }
 
+fn order() -> &'static Order {
+    // SAFETY: a timer is set only after an order is stored, and no order is ever freed.
+    unsafe { &*ORDER.load(Ordering::Acquire) }
+}
+
 fn reply() -> &'static Reply {
-    // SAFETY: a timer is set only after a reply is stored, and no reply is ever freed.
-    unsafe { &*REPLY.load(Ordering::Acquire) }
+    &order().0
+}
+
+fn record() {
+    // With no record the user still hears of it.
+    let _ = order().1.map(|recorder| recorder.record(Code::Timeout));
 }
 
 /// An alarm signal: a thread would cost a tenth of the whole process's time.
@@ -44,8 +57,22 @@ mod os {
                 libc::write(descriptor, text.as_ptr().cast(), text.len());
             }
         }
+        // SAFETY: the handler only exits. A disk that hangs must not hold up the reply, so the alarm rings once more.
+        unsafe {
+            let mut alarm = std::mem::zeroed();
+            libc::sigemptyset(&mut alarm);
+            libc::sigaddset(&mut alarm, libc::SIGALRM);
+            libc::signal(libc::SIGALRM, leave as extern "C" fn(libc::c_int) as libc::sighandler_t);
+            libc::sigprocmask(libc::SIG_UNBLOCK, &alarm, std::ptr::null_mut());
+            libc::alarm(1);
+        }
+        super::record();
+        leave(0);
+    }
+
+    extern "C" fn leave(_: libc::c_int) {
         // SAFETY: ends the process, running nothing more.
-        unsafe { libc::_exit(reply.exit.into()) }
+        unsafe { libc::_exit(super::reply().exit.into()) }
     }
 }
 
@@ -68,6 +95,8 @@ mod os {
                     print!("{}", reply.stdout);
                 }
                 eprint!("{}", reply.stderr);
+                std::thread::spawn(super::record);
+                std::thread::sleep(Duration::from_millis(200));
                 std::process::exit(reply.exit.into());
             });
         }

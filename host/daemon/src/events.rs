@@ -4,25 +4,31 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use axum::body::Bytes;
-use barbless_agents::{Decision, EventKind, Reply};
-use barbless_channel::{Answer, Code, Envelope, Failure};
+use barbless_agents::{Decision, Event, EventKind, Reply};
+use barbless_channel::{Answer, Code, Envelope, Failure, Home, Recorder};
 use barbless_pipeline::Mode;
 use barbless_store::{Committed, Half, Turn};
 
 use crate::Gateway;
 
 pub(crate) async fn serve(gateway: Arc<Gateway>, body: Bytes) -> Answer<Reply> {
-    answer(&gateway, &body).await.unwrap_or_else(Answer::Failed)
+    let Some((envelope, payload)) = Envelope::unpack(&body) else { return Answer::Failed(other_version()) };
+    let answered = async { answer(&gateway, &envelope, payload, &body).await.unwrap_or_else(Answer::Failed) };
+    // By reference: it is large, and each layer that took it by value would copy it onto the stack.
+    gateway.twins.once(&envelope, payload, std::pin::pin!(answered)).await
 }
 
-async fn answer(gateway: &Gateway, body: &Bytes) -> Result<Answer<Reply>, Failure> {
+fn other_version() -> Failure {
+    Code::RequestRejected(400).because("the daemon is of another version")
+}
+
+async fn answer(gateway: &Gateway, envelope: &Envelope, payload: &str, body: &Bytes) -> Result<Answer<Reply>, Failure> {
     let began = Instant::now();
-    let other_version = || Code::RequestRejected(400).because("the daemon is of another version");
-    let (envelope, payload) = Envelope::unpack(body).ok_or_else(other_version)?;
     let agent = barbless_agents::agent(&envelope.agent).ok_or_else(other_version)?;
     let mut event = agent.read(&envelope.event, payload).map_err(|error| Code::EventUnreadable.because(error))?;
 
     gateway.handover.unwrap(agent, &mut event);
+    event.abilities.ask &= !envelope.headless;
 
     let plan = gateway.pipeline.plan(event.clone(), envelope.withheld, Mode::Live).await;
     if plan.needs_text() {
@@ -30,6 +36,10 @@ async fn answer(gateway: &Gateway, body: &Bytes) -> Result<Answer<Reply>, Failur
     }
     let mut verdict = plan.run().await.verdict.within(&event);
     gateway.handover.conclude(agent, &event, &mut verdict);
+
+    if event.kind == Some(EventKind::Prompt) {
+        verdict.notices.extend(gateway.home.tell_failures());
+    }
 
     let committed =
         envelope.commitment.map(|commitment| Committed { digest: commitment.digest, salt: commitment.salt });
@@ -51,10 +61,19 @@ async fn answer(gateway: &Gateway, body: &Bytes) -> Result<Answer<Reply>, Failur
             .writer
             .record(Turn { agent, session, id, time: jiff::Timestamp::now(), half }, |result| drop(done.send(result)));
         if let Err(cause) = written.await.unwrap_or_else(|_| Err("the store's writer has stopped".into())) {
-            verdict.notices.push(format!("barbless: {}: this turn has no receipt: {cause}.", Code::GatewayError(500)));
+            verdict.notices.push(unrecorded(&gateway.home, &event, &cause));
         }
     }
     let reply = agent.reply(&event, &verdict);
     gateway.recorder.note(began, event, verdict, body.clone());
     Ok(Answer::Done(reply))
+}
+
+/// Notes that a turn has no receipt, and gives what the user is told. That never blocks.
+fn unrecorded(home: &Home, event: &Event, cause: &str) -> String {
+    let failure = Code::GatewayError(500).because(format_args!("this turn has no receipt: {cause}"));
+    let turn = event.turn.as_deref().unwrap_or_default();
+    // The disk may be what failed.
+    let _ = Recorder::new(home, &event.agent, &event.native_name, &event.session, turn).record(failure.code);
+    failure.message()
 }

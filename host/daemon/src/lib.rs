@@ -4,6 +4,7 @@ mod api;
 mod channel;
 pub mod control;
 pub mod desk;
+pub mod doctor;
 pub mod environment;
 mod events;
 mod handover;
@@ -12,6 +13,7 @@ mod page;
 mod recorder;
 mod server;
 pub mod sessions;
+mod twins;
 
 use std::io::Write;
 use std::net::{Ipv4Addr, Ipv6Addr, TcpListener};
@@ -28,6 +30,9 @@ pub use keeper::keeper;
 /// How long a daemon that is stopping waits for requests, and then for hooks in the background.
 const GRACE: Duration = Duration::from_secs(2);
 
+/// Each worker's stack. Unoptimised, reading JSON to its nesting limit alone takes most of the usual 2 MiB.
+const STACK_BYTES: usize = 8 << 20;
+
 /// What every request works with.
 struct Gateway {
     gate: Gate,
@@ -40,6 +45,8 @@ struct Gateway {
     access: api::Access,
     /// Turns true when the daemon stops, which ends its streams.
     stopping: tokio::sync::watch::Sender<bool>,
+    home: Home,
+    twins: twins::Twins,
 }
 
 /// Who started the daemon.
@@ -94,9 +101,15 @@ pub fn run(home: &Home, port: Option<u16>, starter: Starter) -> Result<()> {
         sessions: Arc::new(sessions::Sessions::new(home)),
         access: api::Access::new(token, endpoint.address),
         stopping: Default::default(),
+        home: home.clone(),
+        twins: twins::Twins::default(),
     });
     let workers = std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 4));
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(workers)
+        .thread_stack_size(STACK_BYTES)
+        .enable_all()
+        .build()?;
     let served = runtime.block_on(serve(home, endpoint, listener, gateway));
     runtime.shutdown_timeout(Duration::from_millis(500));
     served

@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 pub use barbless_sandbox::Manifest;
 use barbless_sandbox::{Sandbox, Services};
-pub use language::document::Problem;
+pub use language::document::{Problem, SYNTAX};
 pub use language::hook::Scope;
 pub use language::spec::schema;
 pub use language::templates::{Template, templates};
@@ -27,13 +27,14 @@ pub use manage::explain::Passed;
 pub use manage::listing::{Listed, Listing, Waiting};
 pub use manage::proposals::Proposal;
 pub use manage::reference::{EventPowers, event_powers};
-pub use manage::review::Review;
+pub use manage::review::{Review, diff};
 pub use manage::trial::{Candidate, Sample, Trial, Tried};
 pub use run::log::{Run, Step};
 pub use run::rehearsal::Rehearsal;
 pub use run::stopped::Stopped;
 pub use run::{Mode, Outcome, Plan};
 pub use secrets::Secrets;
+pub use sources::bundle::read_limited;
 pub use sources::place::Place;
 pub use text::printable;
 

@@ -20,12 +20,18 @@ mod parser {
     });
 }
 
+mod editor {
+    wasmtime::component::bindgen!({ path: "../../wit", world: "settings-editor", exports: { default: async } });
+}
+
 pub(crate) use action::barbless::plugin::{desktop, output, process, secrets, shell, state, types, web};
 pub(crate) use action::{Action, ActionPre};
+pub(crate) use editor::SettingsEditorPre;
 pub(crate) use parser::ShellParserPre;
 
 /// The types that actions see.
 pub mod wit {
+    pub use super::editor::Entry;
     pub use super::shell::{Command, Input, Part, Redirect, RedirectKind, Script, Word};
     pub use super::types::{Decision, Event, Project, Tool, ToolKind, Verdict};
 }

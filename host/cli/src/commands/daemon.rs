@@ -1,10 +1,9 @@
 //! `barbless daemon`.
 
 use std::process;
-use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, bail};
-use barbless_channel::{Endpoint, Home, Launch, os};
+use barbless_channel::{Endpoint, Home, Launch};
 use barbless_daemon::{Starter, environment};
 
 use crate::context::Context;
@@ -22,6 +21,9 @@ pub enum Command {
         /// The owner's environment is in place
         #[arg(long, hide = true)]
         revived: bool,
+        /// First end a daemon that already runs, as the login service does
+        #[arg(long, hide = true)]
+        take_over: bool,
     },
     /// Start it detached, and return once it serves
     Start(Listen),
@@ -42,7 +44,10 @@ impl Command {
         match self {
             Self::Run { listen, revived: true, .. } => barbless_daemon::run(home, listen.port, Starter::Client),
             Self::Run { listen, revive, .. } if revive || in_session => run_as_owner_did(home, listen.port),
-            Self::Run { listen, .. } => barbless_daemon::run(home, listen.port, Starter::Owner),
+            Self::Run { listen, take_over, .. } => {
+                take_over.then(|| stop(home)).transpose()?;
+                barbless_daemon::run(home, listen.port, Starter::Owner)
+            }
             Self::Start(Listen { port }) => {
                 let endpoint = start(home, port)?;
                 if context.json {
@@ -71,7 +76,7 @@ pub fn start(home: &Home, port: Option<u16>) -> Result<Endpoint> {
         // Its process id and port may be another program's by now.
         Endpoint::remove(home);
     }
-    home.connect_or_start(&std::env::current_exe()?, Launch::Fresh(port))?;
+    home.connect_to_current(&std::env::current_exe()?, Launch::Fresh(port))?;
     let endpoint = Endpoint::read(home)?.context("the daemon stopped at once")?;
     if port.is_some_and(|port| port != 0 && port != endpoint.address.port()) {
         bail!("a daemon already runs on {}; stop it first", endpoint.address);
@@ -81,20 +86,11 @@ pub fn start(home: &Home, port: Option<u16>) -> Result<Endpoint> {
 
 /// Ends the daemon, even one that hangs, and says whether one ran.
 pub fn stop(home: &Home) -> Result<bool> {
-    let running = home.daemon_pid();
-    for force in [false, true] {
-        let Some(pid) = home.daemon_pid() else { break };
-        let (signalled, deadline) = (os::terminate(pid, force), Instant::now() + Duration::from_secs(6));
-        while home.daemon_pid() == Some(pid) && Instant::now() < deadline {
-            std::thread::sleep(Duration::from_millis(5));
-        }
-        if force && home.daemon_pid() == Some(pid) {
-            signalled.context("cannot stop the daemon")?;
-            bail!("the daemon (process {pid}) does not stop");
-        }
+    let ran = home.stop_daemon().context("cannot stop the daemon")?;
+    if home.daemon_pid().is_none() {
+        Endpoint::remove(home);
     }
-    Endpoint::remove(home);
-    Ok(running.is_some())
+    Ok(ran)
 }
 
 /// Runs this program again in the environment that the owner last started the daemon in.

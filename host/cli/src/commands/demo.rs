@@ -1,12 +1,12 @@
 //! `barbless demo`: the real daemon and the real client in a throw-away home. The commands are judged, never run.
 
-use std::io::Write;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Context as _, Result, ensure};
 use barbless_channel::Home;
+use barbless_daemon::doctor::{Sent, send_event};
+use barbless_install::Installation;
 use barbless_store::Store;
 use serde_json::{Value, json};
 
@@ -23,7 +23,7 @@ const HOOKS: &str = r#"{ "hooks": [
 struct Stage {
     home: Home,
     project: PathBuf,
-    client: PathBuf,
+    installation: Installation,
     _folder: tempfile::TempDir,
 }
 
@@ -87,6 +87,12 @@ pub fn run() -> Result<()> {
     let (_, time) = stage.send("Stop", json!({ "last_assistant_message": "Opened a pull request." }))?;
     step("receipt", "Opened a pull request.", &stage.verified_receipt()?, time)?;
 
+    std::fs::remove_file(stage.home.join("gateway.token"))?;
+    let started = Instant::now();
+    let failure = stage.before_tool("make deploy").err().context("the tool was not held up")?;
+    let time = started.elapsed().as_secs_f64() * 1000.0;
+    step("broken", "make deploy, with the token deleted", &format!("the user is asked. {failure}"), time)?;
+
     let (proposal, time) = stage.propose("ping-when-done")?;
     let waits = format!("{proposal} does nothing until the owner allows it, in `barbless ui`");
     step("proposed", "an agent adds the hook ping-when-done", &waits, time)?;
@@ -103,14 +109,15 @@ fn step(what: &str, given: &str, result: &str, milliseconds: f64) -> Result<()> 
 
 impl Stage {
     fn new() -> Result<Self> {
-        let client = std::env::current_exe()?.with_file_name(format!("barbless-hook{}", std::env::consts::EXE_SUFFIX));
-        ensure!(client.exists(), "{} is missing; `cargo build --release` builds both programs", client.display());
         let folder = tempfile::Builder::new().prefix("barbless-demo-").tempdir()?;
         let (home, project) = (Home::locate(Some(folder.path().join("home")))?, folder.path().join("shop"));
+        let installation = Installation::of(&home)?;
+        let client = &installation.client;
+        ensure!(client.exists(), "{} is missing; `cargo build --release` builds both programs", client.display());
         home.create()?;
         std::fs::create_dir(&project)?;
         std::fs::write(home.join("hooks.json"), HOOKS)?;
-        let stage = Self { home, project, client, _folder: folder };
+        let stage = Self { home, project, installation, _folder: folder };
         daemon::start(&stage.home, None)?;
         Ok(stage)
     }
@@ -134,27 +141,10 @@ impl Stage {
     }
 
     /// The reply's `hookSpecificOutput`, and the milliseconds that the client took.
-    fn send(&self, event: &str, mut payload: Value) -> Result<(Value, f64)> {
-        for (key, value) in [("hook_event_name", event), ("session_id", "demo"), ("prompt_id", "1")] {
-            payload[key] = value.into();
-        }
-        payload["cwd"] = self.project.to_string_lossy().into();
-        let mut client = Command::new(&self.client);
-        client.args(["--agent", "claude", "--event", event, "--home"]).arg(self.home.path());
-        let started = Instant::now();
-        let mut child = client.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        child.stdin.take().context("the client has no input")?.write_all(payload.to_string().as_bytes())?;
-        let output = child.wait_with_output()?;
-        let time = started.elapsed().as_secs_f64() * 1000.0;
-
-        let mut reply: Value =
-            if output.stdout.is_empty() { json!({}) } else { serde_json::from_slice(&output.stdout)? };
-        ensure!(
-            output.status.success() && reply["systemMessage"].is_null(),
-            "{event} failed: {}",
-            reply["systemMessage"]
-        );
-        Ok((reply["hookSpecificOutput"].take(), time))
+    fn send(&self, event: &str, payload: Value) -> Result<(Value, f64)> {
+        let Sent { mut reply, milliseconds } = send_event(&self.installation, &self.project, "demo", event, payload)?;
+        ensure!(reply["systemMessage"].is_null(), "{event} failed: {}", reply["systemMessage"]);
+        Ok((reply["hookSpecificOutput"].take(), milliseconds))
     }
 
     /// Adds a template as an agent would, and gives the proposal's id and the milliseconds that it took.

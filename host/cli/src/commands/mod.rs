@@ -3,16 +3,21 @@
 mod allow;
 mod daemon;
 mod demo;
+mod doctor;
 mod given;
 mod hooks;
 mod judge;
 mod once;
+mod mount;
 mod plugin;
 mod proposals;
 mod receipts;
 mod registry;
 mod replay;
 mod secrets;
+mod service;
+mod setup;
+mod status;
 mod trim;
 mod ui;
 
@@ -24,6 +29,19 @@ use crate::context::Context;
 pub enum Command {
     /// Show the whole product in a throw-away home
     Demo,
+    /// Mount every agent, start the daemon at login, and check it all
+    Setup(setup::Setup),
+    /// Undo `setup` and every mount
+    Uninstall(setup::Uninstall),
+    /// Merge barbless's hooks into one settings file of an agent
+    Mount(mount::Arguments),
+    /// Show what runs and what is mounted
+    Status,
+    /// Check everything, and say how to mend what is broken
+    Doctor(doctor::Doctor),
+    /// Start the daemon at login
+    #[command(subcommand)]
+    Service(service::Command),
     /// Run, start or stop the daemon
     #[command(subcommand)]
     Daemon(daemon::Command),
@@ -69,6 +87,12 @@ impl Command {
     pub fn run(self, context: &Context) -> Result<()> {
         match self {
             Self::Demo => demo::run(),
+            Self::Setup(command) => command.run(context),
+            Self::Uninstall(command) => command.run(context),
+            Self::Mount(command) => command.run(context),
+            Self::Doctor(command) => command.run(context),
+            Self::Service(command) => command.run(context),
+            Self::Status => status::run(context),
             Self::Daemon(command) => command.run(context),
             Self::Hooks(command) => command.run(context),
             Self::Trim(command) => command.run(context),

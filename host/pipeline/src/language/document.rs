@@ -19,7 +19,7 @@ const MAX_DEPTH: usize = 32;
 pub(crate) const BOM: &str = "\u{feff}";
 
 /// JSON with comments and trailing commas, and no other liberty: a missing comma is more likely a slip than a style.
-pub(crate) const SYNTAX: ParseOptions = ParseOptions {
+pub const SYNTAX: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_trailing_commas: true,
     allow_loose_object_property_names: false,

@@ -46,7 +46,7 @@ pub struct Review {
 }
 
 /// A unified diff of two texts.
-pub(crate) fn diff(before: &[u8], after: &[u8]) -> String {
+pub fn diff(before: &[u8], after: &[u8]) -> String {
     let (before, after) = (String::from_utf8_lossy(before), String::from_utf8_lossy(after));
     similar::TextDiff::configure()
         .timeout(Duration::from_secs(1))

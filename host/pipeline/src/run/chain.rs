@@ -146,10 +146,10 @@ impl Chain {
     fn fail(&mut self, hook: &Hook, cause: &str) {
         if hook.guard && self.kind == EventKind::ToolBefore {
             let way_out =
-                "`barbless hooks log` has the details; mend the hook, or switch it off with `barbless hooks off`.";
+                "See `barbless hooks log` and `barbless doctor`; mend it, or switch it off with `barbless hooks off`.";
             self.verdict.decision.add(Decision::Ask(format!("barbless: {} {way_out}", failure(hook, cause))));
         }
-        self.plan.session.report(failure(hook, cause));
+        self.plan.session.report(format!("{} See `barbless doctor`.", failure(hook, cause)));
     }
 
     fn decide(&mut self, hook: &Hook, decision: Decision, may_approve: bool, run: &mut Run) {

@@ -94,7 +94,7 @@ impl Reader<'_> {
 }
 
 /// Reads a regular file of at most `limit` bytes. Opening a pipe or a device could wait for ever.
-pub(crate) fn read_limited(path: &Path, limit: usize) -> Result<Vec<u8>, String> {
+pub fn read_limited(path: &Path, limit: usize) -> Result<Vec<u8>, String> {
     let metadata = fs::metadata(path).map_err(failed(path))?;
     if !metadata.is_file() {
         return Err(format!("{} is not a regular file", path.display()));
