@@ -9,7 +9,7 @@ mod timing;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use barbless_sandbox::{Call, DEFAULT_TIMEOUT, Plugin, Sandbox, Services, wit};
@@ -21,6 +21,8 @@ use timing::{Runner, Times, race, report, time};
 
 const ROUNDS: usize = 500;
 const GUESTS: usize = 8;
+/// Between one guest's calls. Without it, spawning clients would be the load, and not the guests.
+const PAUSE: Duration = Duration::from_millis(100);
 
 struct Nothing;
 
@@ -133,6 +135,7 @@ fn neighbours() {
                         world
                             .shell_with("claude", verb, json!({ "session_id": session.to_string() }))
                             .held("claude", "failed");
+                        thread::sleep(PAUSE);
                     }
                 });
             }

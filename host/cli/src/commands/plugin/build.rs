@@ -59,10 +59,15 @@ impl Source {
         self.folder.join(format!("{}.wasm", self.manifest.name))
     }
 
-    /// The component, built first if any source is newer.
+    /// The component, built first if any source, or this program's SDK, is newer.
     pub fn current(&self, context: &Context) -> Result<Plugin> {
+        if let Ok((language, _)) = Language::of(&self.folder) {
+            language.write_kit(&self.folder)?;
+        }
+        let kit = self.folder.join(KIT);
+        let sources = [self.folder.clone(), kit.join("wit"), kit.join("sdk")];
         match fs::metadata(self.component()).and_then(|built| built.modified()) {
-            Ok(built) if !changed_since(&self.folder, built) => super::read_plugin(&self.component()),
+            Ok(built) if !sources.iter().any(|folder| changed_since(folder, built)) => super::read_plugin(&self.component()),
             _ => self.build(context),
         }
     }
