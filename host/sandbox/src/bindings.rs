@@ -26,8 +26,8 @@ mod editor {
 
 pub(crate) use action::barbless::plugin::{desktop, output, process, secrets, shell, state, types, web};
 pub(crate) use action::{Action, ActionPre};
-pub(crate) use editor::SettingsEditorPre;
-pub(crate) use parser::ShellParserPre;
+pub(crate) use editor::{SettingsEditor, SettingsEditorPre};
+pub(crate) use parser::{ShellParser, ShellParserPre};
 
 /// The types that actions see.
 pub mod wit {

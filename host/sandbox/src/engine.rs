@@ -14,6 +14,7 @@ use crate::bindings::Action;
 use crate::cache::Cache;
 use crate::instance::{MAX_MEMORY_BYTES, MAX_TABLE_ELEMENTS, State};
 use crate::share::{self, Share};
+use crate::spare::{Chore, MAX_IDLE};
 
 /// Instances at once, of all components together.
 const MAX_INSTANCES: u32 = 256;
@@ -26,6 +27,9 @@ pub(crate) struct Runtime {
     pub engine: Engine,
     pub linker: Linker<State>,
     pub cache: Cache,
+    /// Room for instances that are set aside or ready.
+    pub idle: Arc<Semaphore>,
+    pub chores: parking_lot::Mutex<Vec<Chore>>,
     instances: Semaphore,
     ticker: Ticker,
 }
@@ -45,7 +49,9 @@ impl Runtime {
         Ok(Self {
             linker,
             cache: Cache::new(cache, &engine),
-            instances: Semaphore::new(MAX_INSTANCES as usize),
+            idle: Arc::new(Semaphore::new(MAX_IDLE as usize)),
+            chores: Default::default(),
+            instances: Semaphore::new((MAX_INSTANCES - MAX_IDLE) as usize),
             ticker: Ticker::start(&engine)?,
             engine,
         })
@@ -54,9 +60,13 @@ impl Runtime {
     pub(crate) fn store(&self, state: State) -> Store<State> {
         let mut store = Store::new(&self.engine, state);
         store.limiter(|state| &mut state.limits);
-        store.set_epoch_deadline(2);
+        Self::begin_slice(&mut store);
         store.epoch_deadline_callback(|_| Ok(share::end_slice()));
         store
+    }
+
+    pub(crate) fn begin_slice(store: &mut Store<State>) {
+        store.set_epoch_deadline(2);
     }
 
     /// Runs `call` once there is room for its instance, and gives up on it after `timeout`.

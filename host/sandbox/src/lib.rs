@@ -12,6 +12,7 @@ mod manifest;
 mod plugin;
 mod schema;
 mod share;
+mod spare;
 mod transcript;
 
 use std::collections::BTreeMap;
@@ -99,11 +100,16 @@ impl Sandbox {
     pub async fn parse(&self, line: &str) -> wit::Script {
         let parsed = async {
             let parser = self.parser.load(&self.runtime).await?;
-            let mut store = self.runtime.store(State::bare());
-            let call = async { parser.instantiate_async(&mut store).await?.call_parse(&mut store, line).await };
-            self.runtime.limit(&self.parser.share, DEFAULT_TIMEOUT, call).await
+            let mut store = None;
+            let call = async {
+                let exports = self.parser.spare.take(&self.runtime, parser, State::bare(), &mut store).await?;
+                exports.call_parse(store.as_mut().expect("it has an instance"), line).await
+            };
+            let script = self.runtime.limit(&self.parser.share, DEFAULT_TIMEOUT, call).await?;
+            self.parser.spare.renew(&self.runtime, parser, store.expect("it had an instance"));
+            Ok(script)
         };
-        parsed.await.unwrap_or_else(|cause| wit::Script {
+        parsed.await.unwrap_or_else(|cause: String| wit::Script {
             commands: Vec::new(),
             problem: Some(format!("the shell parser failed: {cause}")),
         })
@@ -131,15 +137,30 @@ impl Sandbox {
             Ok(action) => action,
             Err(cause) => return Ran { result: Err(cause), printed: String::new(), intercepts: false },
         };
-        let mut store = self.runtime.store(State::granted(&call));
+        let (state, mut store) = (State::granted(&call), None);
+        let transcript = state.access.transcript.clone();
         let handle = async {
-            let instance = action.instantiate_async(&mut store).await?;
-            instance.barbless_plugin_handler().call_handle(&mut store, call.event, call.settings).await
+            let exports = plugin.code.spare.take(&self.runtime, action, state, &mut store).await?;
+            let store = store.as_mut().expect("it has an instance");
+            exports.barbless_plugin_handler().call_handle(store, call.event, call.settings).await
         };
         let result = self.runtime.limit(&plugin.code.share, call.timeout, handle).await.flatten();
-        let transcript = &store.data().access.transcript;
-        let result = result.and_then(|verdict| capability::agent::confine(verdict, plugin, &call.grant, transcript));
-        Ran { result, printed: transcript.take(), intercepts: store.data().output.intercepts }
+        let result = result.and_then(|verdict| capability::agent::confine(verdict, plugin, &call.grant, &transcript));
+        let intercepts = store.as_ref().is_some_and(|store| store.data().output.intercepts);
+        // An instance that may hold a process, a request or a tool's output ends now.
+        let holds_nothing = result.is_ok() && !call.grant.has_effects() && call.output.is_none();
+        if let Some(used) = store.filter(|_| holds_nothing && plugin.code.is_embedded()) {
+            plugin.code.spare.renew(&self.runtime, action, used);
+        }
+        Ran { result, printed: transcript.take(), intercepts }
+    }
+
+    /// Does what calls have left for later. Call this once no agent waits for them any more.
+    pub async fn settle(&self) {
+        let chores = std::mem::take(&mut *self.runtime.chores.lock());
+        for chore in chores {
+            chore.await;
+        }
     }
 }
 

@@ -11,6 +11,7 @@ use crate::bindings::ActionPre;
 use crate::engine::Runtime;
 use crate::instance::State;
 use crate::share::Share;
+use crate::spare::{Spare, World};
 
 /// The largest component that is read.
 pub const MAX_COMPONENT_BYTES: usize = 64 << 20;
@@ -39,27 +40,32 @@ impl Plugin {
 }
 
 /// A component of the world that `Pre` instantiates.
-pub(crate) struct Code<Pre> {
+pub(crate) struct Code<Pre: World> {
     wasm: Arc<Cow<'static, [u8]>>,
     link: fn(InstancePre<State>) -> wasmtime::Result<Pre>,
     linked: OnceCell<Result<Pre, String>>,
     pub share: Share,
+    pub spare: Spare<Pre>,
 }
 
-impl<Pre: Send + 'static> Code<Pre> {
+impl<Pre: World> Code<Pre> {
     pub(crate) fn new(wasm: Cow<'static, [u8]>, link: fn(InstancePre<State>) -> wasmtime::Result<Pre>) -> Self {
-        Self { wasm: Arc::new(wasm), link, linked: OnceCell::new(), share: Share::new() }
+        Self { wasm: Arc::new(wasm), link, linked: OnceCell::new(), share: Share::new(), spare: Spare::new() }
+    }
+
+    pub(crate) fn is_embedded(&self) -> bool {
+        matches!(*self.wasm, Cow::Borrowed(_))
     }
 
     /// Compiles and links it the first time.
     pub(crate) async fn load(&self, runtime: &Arc<Runtime>) -> Result<&Pre, String> {
         let compile = || async {
-            let (runtime, wasm, link) = (runtime.clone(), self.wasm.clone(), self.link);
+            let (runtime, wasm, link, embedded) = (runtime.clone(), self.wasm.clone(), self.link, self.is_embedded());
             let linked = tokio::task::spawn_blocking(move || {
                 link(runtime.linker.instantiate_pre(&runtime.cache.load(
                     &runtime.engine,
                     crate::manifest::code(&wasm),
-                    matches!(*wasm, Cow::Borrowed(_)),
+                    embedded,
                 )?)?)
             });
             match linked.await {
