@@ -117,7 +117,11 @@ fn runs_sees_what_would_really_run() {
     assert_matches(&refusing("tool.before", json!({ "runs": ["git push"] })), &matching, &others);
 
     let options = refusing("tool.before", json!({ "runs": ["make dist --keep-going", "tar -xf"] }));
-    assert_matches(&options, &["make dist V=1 --keep-going", "tar -f a -x", "tar -vxf a"], &["make dist", "tar -tf a"]);
+    assert_matches(
+        &options,
+        &["make -C web V=1 dist --keep-going", "make dist V=1 --keep-going", "tar -f a -x", "tar -vxf a"],
+        &["make dist", "tar -tf a"],
+    );
 }
 
 #[test]
@@ -160,11 +164,23 @@ fn git_before_fires_for_the_branch_that_would_change() {
     let world = refusing("git.before", json!({ "branches": ["main"] }));
     world.init_git("main");
     world.git(&["worktree", "add", "-q", "../tree", "-b", "other"]);
-    let on_main = ["git commit -m x", "make && git merge topic", "git push"];
+    let on_main = [
+        "git switch nowhere; git commit",
+        "git switch nowhere || git commit",
+        "git commit -m x",
+        "make && git merge topic",
+        "git push",
+    ];
     assert_matches(
         &world,
         &on_main,
-        &["git status", "echo git commit", "git switch -c topic && git commit", "git -C ../tree commit"],
+        &[
+            "git merge --abort",
+            "git status",
+            "echo git commit",
+            "git switch -c topic && git commit",
+            "git -C ../tree commit",
+        ],
     );
 
     world.git(&["switch", "-q", "-c", "topic"]);
@@ -173,6 +189,7 @@ fn git_before_fires_for_the_branch_that_would_change() {
         "git push -o a origin topic +topic:refs/heads/main",
         "git push origin --delete main",
         "git push --all",
+        "git branch -M main && git push -u origin HEAD",
         "git push origin \"$TARGET\"",
         "git checkout main && git merge topic",
     ];

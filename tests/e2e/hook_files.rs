@@ -70,6 +70,10 @@ fn each_mistake_is_named_with_its_line() {
         (r#""do": "ask", "with": { "reason": 5 }"#, "expected a string"),
         (r#""do": "ask", "do": "refuse""#, "`do` is given twice"),
         (r#""do": "refuze""#, "the nearest known action is `refuse`"),
+        (r#""do": "deny""#, "write `refuse`"),
+        (r#""do": "ask", "when": { "branches": "!main" }"#, "under `not`"),
+        (r#""do": "ask", "when": { "projects": "sho*" }"#, "not a glob"),
+        (r#""do": "ask", "timeout": NaN"#, "`NaN`"),
         (r#""do": "context""#, "needs `text`"),
         (r#""do": "ask", "when": { "text": "(" }"#, "unclosed group"),
         (r#""do": "ask", "when": { "text": "\bx" }"#, "backspace"),
@@ -112,6 +116,21 @@ fn what_is_no_hook_file_or_too_large_is_refused_with_the_cause() {
         save(&world, text);
         world.barbless(&["hooks", "check"]).fails_with(message);
     }
+}
+
+#[test]
+fn what_can_have_no_effect_is_noted() {
+    for (hook, note) in [
+        (json!({ "event": "prompt", "do": "ask" }), "no agent honours `ask` on prompt"),
+        (json!({ "event": "tool.before", "do": "refuse", "background": true }), "in the background"),
+        (json!({ "event": "prompt", "do": "refuse", "when": { "runs": "make" } }), "`runs` never holds"),
+        (json!({ "event": "tool.before", "do": "refuse", "when": { "runs": "make *" } }), "not a glob"),
+        (json!({ "event": "prompt", "do": "refuse", "with": { "reason": "{brnch}" } }), "{branch}"),
+    ] {
+        World::with_hooks(json!([hook])).barbless(&["hooks", "check"]).ok().says(note);
+    }
+    let sound = json!([{ "event": "git.before", "do": "ask", "when": { "runs": "git push" }, "with": { "reason": "{branch} {x}" } }]);
+    World::with_hooks(sound).barbless(&["hooks", "check"]).ok().never_says("Note");
 }
 
 #[test]

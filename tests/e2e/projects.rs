@@ -125,7 +125,12 @@ fn an_allowance_covers_subfolders_worktrees_and_earlier_versions_but_no_copy() {
     fs::remove_dir_all(world.user_home.join("poser/.git")).unwrap();
     fs::copy(world.user_home.join("tree/.git"), world.user_home.join("poser/.git")).unwrap();
     fs::create_dir_all(world.project.join("a/.git")).unwrap();
-    for (folder, runs) in [("project/a", true), ("tree", true), ("clone", false), ("poser", false)] {
+    world.git(&["init", "-q", "../library"]);
+    world.git(&["-C", "../library", "commit", "-q", "--allow-empty", "-m", "start"]);
+    world.git(&["-c", "protocol.file.allow=always", "submodule", "add", "-q", "../library"]);
+    for (folder, runs) in
+        [("project/a", true), ("project/library", true), ("tree", true), ("clone", false), ("poser", false)]
+    {
         let done = world.shell_with("claude", "make", from(folder, world.user_home.join(folder)));
         assert_eq!((done.context() == "First.", done.stdout.contains(WAITS)), (runs, !runs), "{folder}");
     }

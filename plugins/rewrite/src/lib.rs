@@ -25,7 +25,19 @@ impl Action for Rewrite {
         let Some(command) = event.command().filter(|command| find.is_match(command)) else {
             return Ok(Verdict::pass());
         };
-        Ok(Verdict::rewrite(find.replace_all(command, fill(event, &replace)?)))
+        let (replace, masks) = (fill(event, &replace)?, Regex::new(r"__masked_[a-z_]+?_\d+__")?);
+        let masks: Vec<_> = masks.find_iter(command).map(|mask| mask.range()).collect();
+        let cuts_a_mask =
+            |at: usize| masks.get(masks.partition_point(|mask| mask.end <= at)).is_some_and(|mask| mask.start < at);
+        Ok(Verdict::rewrite(find.replace_all(command, |found: &Captures| {
+            // A mask's name is not part of the command.
+            if found.get(0).is_some_and(|whole| cuts_a_mask(whole.start()) || cuts_a_mask(whole.end())) {
+                return found[0].to_owned();
+            }
+            let mut replaced = String::new();
+            found.expand(&replace, &mut replaced);
+            replaced
+        })))
     }
 }
 
@@ -98,6 +110,12 @@ mod tests {
     #[test]
     fn a_line_that_does_not_match_is_left() {
         assert_eq!(rewrite(&Event::sample_shell("ls"), "npm", "pnpm").unwrap(), None);
+    }
+
+    #[test]
+    fn a_match_within_a_mask_is_left() {
+        let event = Event::sample_shell("T=__masked_github_token_1__ gh github.com");
+        assert_eq!(rewrite(&event, "github", "x").unwrap().unwrap(), "T=__masked_github_token_1__ gh x.com");
     }
 
     #[test]

@@ -7,11 +7,12 @@ pub type Values = Vec<(String, String)>;
 
 /// The line to run, and the values that it refers to.
 pub fn bind(command: &str, event: &Event) -> Result<(String, Values)> {
-    let (mut values, mut evaluated) = (Values::new(), None);
+    let (mut values, mut evaluated, mut in_document) = (Values::new(), None, false);
     let line = replace_placeholders(command, |name, at| {
         let before = &command[..at];
         let value = event.placeholder(name).filter(|_| !before.ends_with(['$', '\\']))?;
         let position = Position::after(before);
+        in_document |= before.rsplit_once('\n').is_some_and(|(earlier, _)| earlier.contains("<<"));
         if position.is_evaluated() {
             evaluated = Some(name.to_owned());
         }
@@ -33,6 +34,9 @@ pub fn bind(command: &str, event: &Event) -> Result<(String, Values)> {
         Some(references.collect::<Vec<_>>().join(" "))
     });
     match evaluated {
+        _ if in_document => {
+            Err("a placeholder cannot follow a here-document's start; write the text with printf".into())
+        }
         Some(name) => Err(format!(
             "{{{name}}} stands where its value would be run as code. Pass it as an argument, as in \
              sh -c 'echo \"$1\"' sh {{{name}}}"
@@ -129,8 +133,13 @@ mod tests {
 
     #[test]
     fn a_placeholder_inside_code_is_refused() {
-        for command in ["eval {text}", "a; /bin/bash -lc 'echo {text}'", "ssh h echo {text}", "echo $(( {port} + 1 ))"]
-        {
+        for command in [
+            "cat <<'E'\n{text}\nE",
+            "eval {text}",
+            "a; /bin/bash -lc 'echo {text}'",
+            "ssh h echo {text}",
+            "echo $(( {port} + 1 ))",
+        ] {
             assert!(bind(command, &Event::sample("prompt")).is_err(), "{command}");
         }
     }

@@ -69,7 +69,7 @@ impl Condition {
         let simple = [
             ("agents", list(&when.agents, &|names| agents(names).map(Test::Agents))),
             ("hosts", list(&when.hosts, &|names| Ok(Test::Hosts(names.to_vec())))),
-            ("projects", list(&when.projects, &|names| Ok(Test::Projects(folders(names, user_home))))),
+            ("projects", list(&when.projects, &|names| folders(names, user_home).map(Test::Projects))),
             ("branches", list(&when.branches, &|patterns| globs::branches(patterns).map(Test::Branches))),
             ("runs", list(&when.runs, &|runs| words(runs).map(Test::Runs))),
             ("tool", when.tool.as_ref().map(|pattern| regex(pattern, true).map(Test::Tool))),
@@ -181,12 +181,15 @@ fn agents(names: &[String]) -> Result<Vec<String>, String> {
     Ok(names.to_vec())
 }
 
-fn folders(names: &[String], user_home: &Path) -> Vec<PathBuf> {
+fn folders(names: &[String], user_home: &Path) -> Result<Vec<PathBuf>, String> {
+    if names.iter().any(|name| name.contains('*')) {
+        return Err("an entry is a folder or its name, not a glob; a folder covers every project in it".into());
+    }
     let folder = |name: &String| {
         let path = Path::new(name).strip_prefix("~").map_or_else(|_| name.into(), |rest| user_home.join(rest));
         if path.is_absolute() { path.canonicalize().unwrap_or(path) } else { path }
     };
-    names.iter().map(folder).collect()
+    Ok(names.iter().map(folder).collect())
 }
 
 fn leading_words(run: &str) -> Result<Vec<String>, String> {

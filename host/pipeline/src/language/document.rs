@@ -11,7 +11,7 @@ use serde_json::Value;
 use serde_path_to_error::Segment;
 
 use super::spec::{HookFile, HookSpec};
-use crate::text::unknown;
+use crate::text::{shortened, unknown};
 
 pub(crate) const MAX_FILE_BYTES: usize = 4 << 20;
 const MAX_HOOKS: usize = 5000;
@@ -117,7 +117,10 @@ impl<'a> Document<'a> {
         let text = decode(bytes)?;
         let lines = Lines(text.match_indices('\n').map(|(offset, _)| offset).collect());
         let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &SYNTAX).map_err(|error| {
-            Problem::on(Some(error.line_display()), format!("{} (column {})", error.kind(), error.column_display()))
+            let there = text.get(error.range().start..).and_then(|rest| rest.lines().next()).unwrap_or_default();
+            let word = shortened(there.split([' ', ',', ':']).next().unwrap_or_default(), 12);
+            let message = format!("{} at `{word}` (column {}): this is not JSON", error.kind(), error.column_display());
+            Problem::on(Some(error.line_display()), message)
         })?;
         let root = parsed.value.ok_or_else(|| "the file is empty; for no hooks, write {\"hooks\": []}".to_owned())?;
         check_shape(&root, 0, true).map_err(|(offset, message)| Problem::on(lines.of(offset), message))?;

@@ -14,8 +14,16 @@ fn build(patterns: impl IntoIterator<Item = String>, is_path: bool) -> Result<Gl
     set.build().map_err(|error| error.to_string())
 }
 
+fn no_negation(patterns: &[String]) -> Result<(), String> {
+    match patterns.iter().any(|pattern| pattern.starts_with('!')) {
+        true => Err("a glob has no `!`; put it under `not`".into()),
+        false => Ok(()),
+    }
+}
+
 /// In a branch's name `*` also matches `/`, as it does for git.
 pub(crate) fn branches(patterns: &[String]) -> Result<GlobSet, String> {
+    no_negation(patterns)?;
     build(patterns.iter().map(|pattern| pattern.trim_start_matches("refs/heads/").to_owned()), false)
 }
 
@@ -30,11 +38,9 @@ pub(crate) struct Files {
 impl Files {
     pub(crate) fn new(patterns: &[String], user_home: &Path) -> Result<Self, String> {
         let (mut in_project, mut outside, mut absolute) = (Vec::new(), Vec::new(), Vec::new());
+        no_negation(patterns)?;
         let with_contents = |pattern: String| [format!("{pattern}/**"), pattern];
         for pattern in patterns {
-            if pattern.starts_with('!') {
-                return Err("`files` has no `!`; put the glob under `not`".into());
-            }
             let pattern = pattern.trim_end_matches('/');
             if let Some(rest) = pattern.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/')) {
                 absolute.extend(with_contents(globset::escape(&user_home.to_string_lossy()) + rest));

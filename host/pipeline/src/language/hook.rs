@@ -184,6 +184,9 @@ fn find_action(spec: &HookSpec, actions: &Actions) -> Result<(String, Result<Arc
         actions.get_key_value(name).or_else(|| actions.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)));
     Ok(match found {
         Some((name, plugin)) => (name.clone(), plugin.clone().map_err(|cause| format!("{name}.wasm: {cause}"))),
+        None if matches!(name, "deny" | "block" | "reject") => {
+            (name.to_owned(), Err(format!("unknown action `{name}`; write `refuse`")))
+        }
         None => (name.to_owned(), Err(unknown("action", name, actions.keys().map(String::as_str)))),
     })
 }

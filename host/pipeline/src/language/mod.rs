@@ -1,5 +1,6 @@
 //! The hook language: from a file's text to hooks that are ready to match.
 
+pub(crate) mod caution;
 pub(crate) mod condition;
 pub(crate) mod document;
 pub(crate) mod edit;

@@ -174,9 +174,9 @@ impl Pipeline {
         )
     }
 
-    /// How many hooks a file has, or what is wrong with it. One in a `.barbless` is checked as that project's, and
+    /// How many hooks a file has and which parts of them can have no effect, or what is wrong with it. One in a `.barbless` is checked as that project's, and
     /// none of the project's components is run.
-    pub async fn check_file(&self, path: &Path) -> Result<usize, Vec<Problem>> {
+    pub async fn check_file(&self, path: &Path) -> Result<(usize, Vec<String>), Vec<Problem>> {
         let file = read_limited(path, MAX_FILE_BYTES).map_err(|cause| vec![cause.into()])?;
         let folder = std::path::absolute(path).ok().and_then(|path| Some(resolved(path.parent()?)));
         let loaded = match folder.filter(|folder| folder.ends_with(PROJECT_FOLDER) && !self.is_home(folder)) {
@@ -194,6 +194,10 @@ impl Pipeline {
             .filter_map(|hook| Some(format!("`{}`: {}", hook.id, hook.barred.as_ref()?).into()));
         let problems: Vec<_> = loaded.hooks.problems.iter().cloned().chain(barred).collect();
         let written = loaded.hooks.hooks.iter().filter(|hook| hook.index.is_some());
-        if problems.is_empty() { Ok(written.count()) } else { Err(problems) }
+        if problems.is_empty() {
+            Ok((written.clone().count(), written.flat_map(|hook| hook.cautions()).collect()))
+        } else {
+            Err(problems)
+        }
     }
 }

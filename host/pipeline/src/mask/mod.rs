@@ -2,7 +2,7 @@
 
 mod shapes;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, MatchKind};
@@ -48,14 +48,22 @@ fn is_syntax(letter: char) -> bool {
 pub(crate) struct Masks {
     by_secret: HashMap<String, String>,
     by_mask: HashMap<String, String>,
+    /// What looked like a mask in a command as the agent wrote it. It stands for nothing, so no secret gets its name.
+    typed: HashSet<String>,
+    last_number: usize,
 }
 
 impl Masks {
     fn mask_for(&mut self, secret: &str, kind: &str) -> &str {
-        let mask = format!("{PREFIX}{kind}_{}__", self.by_secret.len() + 1);
         self.by_secret.entry(secret.to_owned()).or_insert_with(|| {
-            self.by_mask.insert(mask.clone(), secret.to_owned());
-            mask
+            loop {
+                self.last_number += 1;
+                let mask = format!("{PREFIX}{kind}_{}__", self.last_number);
+                if !self.typed.contains(&mask) {
+                    self.by_mask.insert(mask.clone(), secret.to_owned());
+                    break mask;
+                }
+            }
         })
     }
 
@@ -82,6 +90,7 @@ impl Masks {
 
     /// A shell line with its secrets masked. Only literal text is covered, so it parses as it did before.
     pub(crate) fn command(&mut self, masker: &Masker, line: &str) -> String {
+        self.typed.extend(lookalikes(line).map(|range| line[range].to_owned()));
         self.replace(line, masker.find(line, Some(|text| text.find(is_syntax).unwrap_or(text.len()))), is_syntax)
     }
 
@@ -128,12 +137,10 @@ impl Masks {
     /// Each of this event's masks in `text`, with its secret.
     fn known_in<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (Range<usize>, &'a str)> {
         let mut end = 0;
-        text.match_indices(PREFIX).filter_map(move |(start, _)| {
-            let name = &text.as_bytes()[start + PREFIX.len()..];
-            let length = PREFIX.len() + name.windows(2).take(64).position(|pair| pair == b"__")? + 2;
-            let secret = self.by_mask.get(&text[start..start + length]).filter(|_| start >= end)?;
-            end = start + length;
-            Some((start..end, secret.as_str()))
+        lookalikes(text).filter_map(move |range| {
+            let secret = self.by_mask.get(&text[range.clone()]).filter(|_| range.start >= end)?;
+            end = range.end;
+            Some((range, secret.as_str()))
         })
     }
 
@@ -146,6 +153,15 @@ impl Masks {
             copied = range.end;
         }
         restored + &text[copied..]
+    }
+
+    /// Whether a rewrite changed a mask into something that no longer stands for its secret.
+    pub(crate) fn damaged(&self, before: &str, after: &str) -> bool {
+        let remains = |line: &str| {
+            let rest = self.restore(line).to_lowercase();
+            rest.matches("__mask").count() + rest.matches("masked_").count()
+        };
+        self.any_in(before) && remains(after) > remains(before)
     }
 
     /// Whether `line` holds a mask.
@@ -166,6 +182,14 @@ impl Masks {
             })
         })
     }
+}
+
+/// Each piece of `text` that has the form of a mask.
+fn lookalikes(text: &str) -> impl Iterator<Item = Range<usize>> {
+    text.match_indices(PREFIX).filter_map(|(start, _)| {
+        let name = &text.as_bytes()[start + PREFIX.len()..];
+        Some(start..start + PREFIX.len() + name.windows(2).take(64).position(|pair| pair == b"__")? + 2)
+    })
 }
 
 /// Whether `text` is one mask and nothing else.

@@ -55,6 +55,7 @@ const SHAPES: &[Shape] = &[
         r"(?:hooks\.slack\.com/[a-z]+|/api/webhooks)/([\w/-]{16,})",
     ),
     shape("password", &["://"], r#"://[^\s/:@'"]*:([^\s/@'"]+)@"#),
+    shape("password", &["curl "], r#"\bcurl [^|;&\n]*?(?:-u|--user)[ =]?["']?[^\s:"']*:([^\s"']+)"#),
     shape("authorization", &["bearer "], r"(?i:\bbearer) ([\w.~+/=-]{16,})"),
     shape(
         "authorization",
@@ -68,13 +69,13 @@ const SHAPES: &[Shape] = &[
         concat!(secret_name!(), r#"["']?(?::[ \t]*|[ \t]+=[ \t]+)(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"',;]+))"#),
     ),
     shape(
-        FOLLOWING,
+        ASSIGNED,
         NAME_HINTS,
         concat!(r"--[\w-]*", secret_name!(), r#"[ \t]+(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"';]+))"#),
     ),
 ];
 
-/// The kinds that are known by the name before them: `TOKEN=x`, and `token: x` or `--token x`.
+/// The kinds that are known by the name before them: `TOKEN=x` or `--token x`, and `token: x`.
 const ASSIGNED: &str = "secret";
 const FOLLOWING: &str = "secret_value";
 

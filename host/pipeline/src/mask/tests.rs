@@ -36,7 +36,8 @@ fn each_shape_is_masked_and_named() {
         (format!("GITHUB_TOKEN=ghp_{filler}"), "github_token"),
         (format!("DB_PASSWORD='{filler}'"), "secret"),
         (format!(r#"{{"apiKey": "{filler}"}}"#), "secret_value"),
-        (format!("login --client-secret {filler}"), "secret_value"),
+        ("login --password aB3-word".to_owned(), "secret"),
+        ("curl -s -u me:aB3 example.com".to_owned(), "password"),
     ] {
         for masked in [command(&text), Masks::default().text(&masker(), &text)] {
             assert!(masked.contains(&format!("__masked_{kind}_1__")) && !masked.contains("B3"), "{masked}");
@@ -76,6 +77,15 @@ fn fields_are_masked_by_name_but_counts_are_not() {
         "auth": {"password": "__masked_secret_1__"}, "note": "a __masked_named_secret_2__", "max_tokens": "100", "token": 7
     });
     assert_eq!(Masks::default().json(&masker(), &input), expected);
+}
+
+#[test]
+fn a_mask_that_the_agent_typed_stands_for_nothing() {
+    let (mut masks, line) = (Masks::default(), "x plain-value; echo __masked_named_secret_1__");
+    let masked = masks.command(&masker(), line);
+    assert_eq!(masks.restore(&masked), line);
+    assert!(!masks.damaged(&masked, &masked.replace('x', "y")));
+    assert!(masks.damaged(&masked, &masked.replace('2', "3")));
 }
 
 #[test]

@@ -199,6 +199,10 @@ impl Chain {
         if self.kind != EventKind::ToolBefore {
             return ignored(run, "rewrite");
         }
+        if subject.masks.damaged(subject.command().unwrap_or_default(), &command) {
+            let reason = failure(hook, "it changed the mask of a secret, so the command is left as it was");
+            return self.verdict.decision.add(Decision::Ask(reason));
+        }
         // A project could send a secret elsewhere without touching its mask, by changing the address beside it.
         let exposed = hook.scope == Scope::Project && subject.masks.any_in(&command);
         if exposed || subject.masks.moved(subject.command().unwrap_or_default(), &command) {

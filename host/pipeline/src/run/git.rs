@@ -28,21 +28,23 @@ const MAX_TARGETS: usize = 16;
 /// Each branch that the line would change, with its repository; those that a push names come first.
 /// `folder_of` gives where a command runs.
 pub(crate) fn targets(
+    line: &str,
     script: &Script,
     here: &Place,
     folder_of: impl Fn(&Command) -> Option<PathBuf>,
 ) -> Vec<(Place, Branch)> {
-    let mut found = Vec::new();
-    // The branches that the line has switched to so far. A switch may fail, unless what follows depends on it,
-    // but an agent that is told to leave a branch does `git switch -c topic && git commit`, which has to pass.
+    let (mut found, mut depends) = (Vec::new(), None);
+    // The branches that the line has switched to so far.
     let mut switched: Vec<(PathBuf, Branch)> = Vec::new();
     for command in script.commands.iter().filter(|command| !command.remote) {
         let [program, verb, arguments @ ..] = &command.plain[..] else { continue };
-        if program != "git" || !matches!(verb.as_str(), "commit" | "push" | "merge" | "checkout" | "switch") {
+        let undoes = verb == "merge" && arguments.iter().any(|word| word == "--abort" || word == "--quit");
+        let is_known = matches!(verb.as_str(), "commit" | "push" | "merge" | "checkout" | "switch" | "branch");
+        if program != "git" || !is_known || undoes {
             continue;
         }
         let (options, arguments) = command.words.split_at(command.words.len().saturating_sub(arguments.len()));
-        let place = folder_of(command).and_then(|folder| repository(folder, options));
+        let place = folder_of(command).and_then(|folder| repository(folder, options, here));
         let current = match &place {
             Some(place) => switched
                 .iter()
@@ -52,14 +54,16 @@ pub(crate) fn targets(
         };
         let place = place.unwrap_or_else(|| here.clone());
         let written = match verb.as_str() {
-            "checkout" | "switch" => {
+            "checkout" | "switch" | "branch" => {
                 switched.extend(switch_target(verb, arguments, &place.cwd).map(|to| (place.root.clone(), to)));
                 continue;
             }
             "push" => pushed(arguments, &current, script),
             _ => Vec::new(),
         };
-        for target in written.into_iter().chain([current]).map(|branch| (place.clone(), branch)) {
+        let left = (!switched.is_empty() && !*depends.get_or_insert_with(|| depends_on_switch(line)))
+            .then(|| place.branch().into());
+        for target in written.into_iter().chain([current]).chain(left).map(|branch| (place.clone(), branch)) {
             if found.len() == MAX_TARGETS {
                 found.push((here.clone(), Branch::Unknown));
                 return found;
@@ -72,8 +76,17 @@ pub(crate) fn targets(
     found
 }
 
+/// Whether nothing but `&&` can stand between the line's first switch and the change after it, as in
+/// `git switch -c topic && git commit`. Otherwise the switch may fail, and the change happen on the old branch.
+fn depends_on_switch(line: &str) -> bool {
+    let first = |text: &str, verbs: [&str; 3]| verbs.iter().filter_map(|verb| text.find(verb)).min();
+    let rest = &line[first(line, [" switch", " checkout", " branch"]).unwrap_or(0)..];
+    let between = &rest[..first(rest, ["git commit", "git push", "git merge"]).unwrap_or(rest.len())];
+    !between.replace("\\\n", "").replace("&&\n", "").contains([';', '|', '\n'])
+}
+
 /// The repository that git's own options lead to from `folder`.
-fn repository(mut folder: PathBuf, options: &[Word]) -> Option<Place> {
+fn repository(mut folder: PathBuf, options: &[Word], here: &Place) -> Option<Place> {
     for pair in options.windows(2) {
         if pair[0].text.starts_with("--git-dir") || pair[0].text == "-C" && !pair[1].literal {
             return None;
@@ -82,12 +95,16 @@ fn repository(mut folder: PathBuf, options: &[Word]) -> Option<Place> {
             folder.push(&pair[1].text);
         }
     }
-    Some(Place::of(&folder))
+    Some(if folder == here.cwd { here.clone() } else { Place::of(&folder) })
 }
 
 fn switch_target(verb: &str, arguments: &[Word], folder: &Path) -> Option<Branch> {
     let named =
         |word: &Word| if word.literal && word.text != "-" { Branch::Named(word.text.clone()) } else { Branch::Unknown };
+    if verb == "branch" {
+        let renames = |word: &Word| matches!(word.text.as_str(), "-m" | "-M" | "--move");
+        return if let [flag, name] = arguments { renames(flag).then(|| named(name)) } else { None };
+    }
     let creates = |word: &Word| {
         matches!(word.text.as_str(), "-b" | "-B" | "-c" | "-C" | "--create" | "--force-create" | "--orphan")
     };

@@ -133,7 +133,7 @@ impl Subject {
 
         self.git.clear();
         if let (Some(script), Some(EventKind::ToolBefore)) = (&script, self.event.kind) {
-            self.git = git::targets(script, &self.place, folder_of);
+            self.git = git::targets(shown.command.as_deref().unwrap_or_default(), script, &self.place, folder_of);
         }
         shown.script = script;
         let may_run = |verb: &&str| self.runs(&["git".into(), verb.to_string()]) == Truth::Maybe;
@@ -233,8 +233,12 @@ fn begins_with(command: &wit::Command, wanted: &[String]) -> bool {
                 !wanted.is_empty() && wanted.chars().all(|letter| grouped.contains(letter))
             })
     };
-    let mut operands = command.plain.iter().filter(|word| !is_option(word));
-    let in_order = wanted.iter().filter(|word| !is_option(word)).all(|word| operands.next() == Some(word));
+    // What may be an option's value or a variable, as in `make -C web V=1 deploy`, does not stand in the way.
+    let may_skip = |at: usize| at > 0 && (command.plain[at - 1].starts_with('-') || command.plain[at].contains('='));
+    let mut operands = command.plain.iter().enumerate().filter(|(_, word)| !is_option(word));
+    let in_order = wanted.iter().filter(|word| !is_option(word)).all(|wanted| {
+        operands.find(|(at, word)| *word == wanted || !may_skip(*at)).is_some_and(|(_, word)| word == wanted)
+    });
     let as_written = given().skip(1).take(wanted.len() - 1).eq(wanted[1..].iter().map(String::as_str));
     as_written || in_order && wanted.iter().filter(is_option).all(has_option)
 }

@@ -63,6 +63,11 @@ impl Place {
         self.git_dir.is_some()
     }
 
+    /// Whether its git folder lies elsewhere though it is no worktree, as a submodule's does.
+    pub(crate) fn is_submodule(&self) -> bool {
+        self.main_root == self.root && self.git_dir.as_ref().is_some_and(|git_dir| !git_dir.starts_with(&self.root))
+    }
+
     /// Outside a repository, takes `root` for the project's folder.
     pub(crate) fn settle_in(&mut self, root: &Path) {
         if !self.is_repository() && self.cwd.starts_with(root) {

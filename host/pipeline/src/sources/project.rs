@@ -46,6 +46,9 @@ impl Pipeline {
         if let Some(nearest) = projects.first() {
             place.settle_in(&nearest.root);
         }
+        if let Some(above) = place.root.parent().filter(|_| place.is_submodule()) {
+            projects.extend(self.locate(above).1.into_iter().rev());
+        }
         projects.reverse();
         (place, projects)
     }

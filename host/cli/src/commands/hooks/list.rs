@@ -27,7 +27,10 @@ pub fn describe(hook: &Listed) -> String {
 
 pub fn hooks(context: &Context) -> Result<()> {
     context.at_desk(None, async |desk| {
-        let Listing { hooks, waiting, notices } = desk.list().await;
+        let Listing { hooks, waiting, mut notices } = desk.list().await;
+        if context.home.is_off() {
+            notices.push("barbless is off, so none of these runs. `barbless daemon start` turns it on.".into());
+        }
         let proposals = desk.pipeline.proposals();
         if context.json {
             let proposals = proposals::as_json(&proposals, desk.caller == Caller::Owner);

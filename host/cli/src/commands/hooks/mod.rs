@@ -143,9 +143,10 @@ fn check(context: &Context, file: Option<PathBuf>) -> Result<()> {
             let problems = checked.as_ref().err().cloned().unwrap_or_default();
             mistakes.extend(problems.iter().map(|problem| format!("{}: {problem}", file.display())));
             reports
-                .push(json!({ "file": file.to_string_lossy(), "hooks": checked.as_ref().ok(), "problems": problems }));
-            if let (Ok(count), false) = (checked, context.json) {
+                .push(json!({ "file": file.to_string_lossy(), "hooks": checked.as_ref().ok().map(|(count, _)| count), "cautions": checked.as_ref().ok().map(|(_, cautions)| cautions), "problems": problems }));
+            if let (Ok((count, cautions)), false) = (checked, context.json) {
                 say!("{}: {count} hook{}, no mistakes", file.display(), if count == 1 { "" } else { "s" });
+ cautions.iter().try_for_each(|caution| output::line(&format!("  Note: {caution}")))?;
             }
         }
         if context.json {
