@@ -30,6 +30,8 @@ fn a_command_is_refused_context_arrives_and_the_turn_leaves_a_receipt() {
         assert_eq!(receipts[0]["pairing"], "id");
         assert!(receipts[0]["prompt_commitment"].is_string() && receipts[0]["answer_commitment"].is_string());
         world.barbless(&["receipts", "verify"]).ok().says("1 receipt");
+        // Both texts are found in the transcript that the agent wrote.
+        world.barbless(&["receipts", "prove", "last"]).ok().says(PROMPT).says(ANSWER);
         assert!(world.files_holding(PROMPT).is_empty() && world.files_holding(ANSWER).is_empty());
     }
 }

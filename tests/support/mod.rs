@@ -6,6 +6,7 @@ pub mod guest;
 pub mod server;
 pub mod toolchain;
 pub mod trim;
+mod turns;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

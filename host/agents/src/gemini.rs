@@ -125,6 +125,10 @@ impl Agent for Gemini {
         "prompt_response"
     }
 
+    fn tells_of_interruptions(&self) -> bool {
+        false
+    }
+
     fn is_headless(&self) -> Option<fn(&[String]) -> bool> {
         Some(|arguments| {
             let in_ci =

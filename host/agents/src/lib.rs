@@ -72,6 +72,11 @@ pub trait Agent: Sync {
         handover::Route::Reply
     }
 
+    /// Whether it sends an event when a turn is cut short. If not, the next prompt is the only sign of that.
+    fn tells_of_interruptions(&self) -> bool {
+        true
+    }
+
     /// Reads the payload of the event that the agent calls `name`.
     fn read(&self, name: &str, payload: &str) -> Result<Event, Unreadable>;
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{Failure, random};
+use crate::{Failure, Links, random};
 
 /// The channel's routes. All take `POST`, and all but the hello are signed.
 pub mod route {
@@ -26,6 +26,17 @@ pub enum Side {
     Answer,
 }
 
+impl Side {
+    /// Both, in a turn's order.
+    pub const BOTH: [Self; 2] = [Self::Prompt, Self::Answer];
+}
+
+impl std::fmt::Display for Side {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(if *self == Self::Prompt { "prompt" } else { "answer" })
+    }
+}
+
 /// Stands for a text without telling it: whoever has the text and the salt can show that it is this one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Commitment {
@@ -43,6 +54,12 @@ impl Commitment {
         Self::with_salt(side, random(), text)
     }
 
+    /// The same each time that `text` is delivered in a session, by which the daemon knows a second delivery. It tells
+    /// no more than a commitment with its salt does, and is stored only keyed.
+    pub fn echo(side: Side, session: &str, text: &str) -> String {
+        hex::encode(Self::with_salt(side, Sha256::digest(session).into(), text).digest)
+    }
+
     /// Commits to `text` under a known salt.
     pub fn with_salt(side: Side, salt: [u8; 32], text: &str) -> Self {
         let tag = match side {
@@ -55,7 +72,7 @@ impl Commitment {
 }
 
 /// What the client says about the payload that follows it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Envelope {
     /// Whose dialect the payload is in.
     pub agent: String,
@@ -71,6 +88,15 @@ pub struct Envelope {
     /// Tells the mount that it came through from another of the same agent.
     #[serde(default)]
     pub mount: u64,
+    /// The [`Commitment::echo`] of the prompt or answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub echo: Option<String>,
+    /// The prompt's URLs, once the daemon has asked for them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub links: Option<Links>,
+    /// Set if `BARBLESS_CAPTURE` is `off`, to the value of `BARBLESS_LANE`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub capture_off: Option<String>,
 }
 
 impl Envelope {
@@ -93,6 +119,8 @@ pub enum Answer<Reply> {
     Done(Reply),
     /// Something reads the text that was withheld: send the event again, whole.
     NeedText,
+    /// The pages that the prompt links to are frozen: send the event again, with its URLs.
+    NeedLinks,
     /// Hooks are still running: ask [`route::WAIT`].
     Pending,
     /// The event could not be served.

@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result, ensure};
 use barbless_channel::Home;
 use barbless_daemon::desk::Desk;
 use barbless_pipeline::Pipeline;
-use barbless_store::Store;
+use barbless_store::{Capture, Store};
 
 pub struct Context {
     pub home: Home,
@@ -25,6 +25,16 @@ impl Context {
 
     pub fn store(&self) -> Result<Store> {
         Ok(Store::open(self.created_home()?.path())?)
+    }
+
+    /// The store if there is one, with what waited for the key entered, and expired prompts closed.
+    pub fn settled_store(&self) -> Result<Option<Store>> {
+        let Some(store) = Store::exists(self.home.path()).then(|| self.store()).transpose()? else { return Ok(None) };
+        let settled = store.settle(Capture::read(self.home.path()).settings.pending_ttl());
+        if let Err(cause) = settled.and_then(|changed| if changed { store.anchor() } else { Ok(()) }) {
+            crate::output::remark(&format!("Note: the latest turns have no receipts yet, as {cause}."));
+        }
+        Ok(Some(store))
     }
 
     /// Does `job` with a pipeline of this process's own, so that no daemon is needed.

@@ -38,6 +38,11 @@ pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Re
     Ok(line(&table.trim_fmt())?)
 }
 
+/// Such as "1 receipt" or "2 receipts".
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// A time as the clock on the wall showed it.
 pub fn local_time(time: jiff::Timestamp) -> String {
     jiff::tz::TimeZone::system().to_datetime(time).strftime("%Y-%m-%d %H:%M:%S").to_string()

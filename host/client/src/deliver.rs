@@ -5,10 +5,11 @@ use std::time::{Duration, Instant};
 
 use barbless_agents::{Agent, EventKind, Outline, Reply};
 use barbless_channel::{
-    Answer, Code, Commitment, Connection, Endpoint, Envelope, Failure, Home, Launch, ROUND_TRIP_LIMIT, Side, route,
+    Answer, Code, Connection, Endpoint, Envelope, Failure, Home, Launch, Links, ROUND_TRIP_LIMIT, route,
 };
 
 use crate::caller::Caller;
+use crate::commit;
 
 /// How long a daemon may take to start.
 const START_LIMIT: Duration = Duration::from_secs(8);
@@ -24,16 +25,9 @@ pub(crate) fn deliver(
     payload: &str,
     outline: Outline,
 ) -> Result<Reply, Failure> {
-    let commitment = commit(agent, &caller.event, &outline)?;
+    let begun = commit::envelope(home, agent, &caller.event, &outline)?;
     let withheld = outline.without(agent.spoken_fields());
-    let envelope = Envelope {
-        agent: agent.name().to_owned(),
-        event: caller.event.clone(),
-        commitment,
-        withheld: withheld.is_some(),
-        headless: caller.headless,
-        mount: caller.mount,
-    };
+    let envelope = Envelope { withheld: withheld.is_some(), headless: caller.headless, mount: caller.mount, ..begun };
     let (started, endpoint) = (Instant::now(), Endpoint::read(home)?);
     let send = |endpoint| {
         let texts = (withheld.as_deref().unwrap_or(payload), payload);
@@ -68,25 +62,16 @@ fn exchange(
             Answer::Failed(failure) => return Err(failure),
             _ if started.elapsed() > EVENT_LIMIT => return Err(Code::Timeout.because("the hooks did not finish")),
             Answer::Pending => post(route::WAIT, &[])?,
+            Answer::NeedLinks => {
+                let prompt = Outline::of(payload).ok().and_then(|outline| outline.text("prompt"));
+                envelope.links = Some(Links::of(&prompt.unwrap_or_default()));
+                post(route::EVENT, &envelope.pack(first))?
+            }
             Answer::NeedText => {
                 envelope.withheld = false;
                 post(route::EVENT, &envelope.pack(payload))?
             }
         };
-    }
-}
-
-/// The commitment to the event's prompt or answer. A turn may end without an answer, but not begin without a prompt.
-fn commit(agent: &dyn Agent, event: &str, outline: &Outline) -> Result<Option<Commitment>, Failure> {
-    match agent.event(event).map(|event| event.kind) {
-        Some(EventKind::Prompt) => match outline.text("prompt") {
-            Some(prompt) => Ok(Some(Commitment::new(Side::Prompt, &prompt))),
-            None => Err(Code::PromptMissing.because("the event has no text in `prompt`")),
-        },
-        Some(EventKind::TurnEnd) => {
-            Ok(outline.text(agent.answer_field()).map(|answer| Commitment::new(Side::Answer, &answer)))
-        }
-        _ => Ok(None),
     }
 }
 

@@ -4,6 +4,7 @@
 //! no failure here, not even a panic, exits with it.
 
 mod caller;
+mod commit;
 mod deliver;
 mod flags;
 mod shell;

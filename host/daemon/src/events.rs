@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use axum::body::Bytes;
-use barbless_agents::{Decision, Event, EventKind, Reply};
-use barbless_channel::{Answer, Code, Envelope, Failure, Home, Recorder};
+use barbless_agents::Reply;
+use barbless_channel::{Answer, Code, Envelope, Failure};
 use barbless_pipeline::Mode;
-use barbless_store::{Committed, Half, Turn};
 
 use crate::Gateway;
+use crate::capture::Wanted;
 
 pub(crate) async fn serve(gateway: Arc<Gateway>, body: Bytes) -> Answer<Reply> {
     let Some((envelope, payload)) = Envelope::unpack(&body) else { return Answer::Failed(other_version()) };
@@ -22,7 +22,12 @@ fn other_version() -> Failure {
     Code::RequestRejected(400).because("the daemon is of another version")
 }
 
-async fn answer(gateway: &Gateway, envelope: &Envelope, payload: &str, body: &Bytes) -> Result<Answer<Reply>, Failure> {
+async fn answer(
+    gateway: &Arc<Gateway>,
+    envelope: &Envelope,
+    payload: &str,
+    body: &Bytes,
+) -> Result<Answer<Reply>, Failure> {
     let began = Instant::now();
     let agent = barbless_agents::agent(&envelope.agent).ok_or_else(other_version)?;
     let mut event = agent.read(&envelope.event, payload).map_err(|error| Code::EventUnreadable.because(error))?;
@@ -34,6 +39,11 @@ async fn answer(gateway: &Gateway, envelope: &Envelope, payload: &str, body: &By
     if plan.needs_text() {
         return Ok(Answer::NeedText);
     }
+    let wanted = Wanted::of(gateway, agent, envelope, &event, began);
+    if let Some(request) = wanted.as_ref().and_then(|wanted| wanted.lacks(&event)) {
+        return Ok(request);
+    }
+    let suppressed = envelope.capture_off.as_ref().map(|mark| (mark, plan.project().to_string_lossy().into_owned()));
     let mut verdict = plan.run().await.verdict.within(&event);
     gateway.handover.conclude(agent, &event, &mut verdict);
 
@@ -41,39 +51,14 @@ async fn answer(gateway: &Gateway, envelope: &Envelope, payload: &str, body: &By
         verdict.notices.extend(gateway.home.tell_failures());
     }
 
-    let committed =
-        envelope.commitment.map(|commitment| Committed { digest: commitment.digest, salt: commitment.salt });
-    let half = match (event.kind, committed) {
-        // What a subagent is told and answers is part of its session's turn.
-        _ if event.subagent.is_some() => None,
-        (Some(EventKind::Prompt), Some(prompt)) if matches!(verdict.decision, Decision::Refuse(_)) => {
-            Some(Half::RefusedPrompt(prompt))
-        }
-        (Some(EventKind::Prompt), Some(prompt)) => Some(Half::Prompt(prompt)),
-        (Some(EventKind::TurnEnd), answer) => Some(Half::Answer { answer, continued: event.continued }),
-        (Some(EventKind::AgentError), _) => Some(Half::Interrupted),
-        _ => event.interrupted.then_some(Half::Interrupted),
-    };
-    if let Some(half) = half {
-        let (agent, session, id) = (event.agent.clone(), event.session.clone(), event.turn.clone());
-        let (done, written) = tokio::sync::oneshot::channel();
-        gateway
-            .writer
-            .record(Turn { agent, session, id, time: jiff::Timestamp::now(), half }, |result| drop(done.send(result)));
-        if let Err(cause) = written.await.unwrap_or_else(|_| Err("the store's writer has stopped".into())) {
-            verdict.notices.push(unrecorded(&gateway.home, &event, &cause));
-        }
+    if let Some(wanted) = wanted {
+        wanted.record(gateway, &event, &mut verdict).await;
+    }
+    if let Some((mark, project)) = suppressed {
+        gateway.suppress(&event, mark, project, &mut verdict);
+        return Ok(Answer::Done(agent.reply(&event, &verdict)));
     }
     let reply = agent.reply(&event, &verdict);
     gateway.recorder.note(began, event, verdict, body.clone());
     Ok(Answer::Done(reply))
-}
-
-/// Notes that a turn has no receipt, and gives what the user is told. That never blocks.
-fn unrecorded(home: &Home, event: &Event, cause: &str) -> String {
-    let failure = Code::GatewayError(500).because(format_args!("this turn has no receipt: {cause}"));
-    let turn = event.turn.as_deref().unwrap_or_default();
-    // The disk may be what failed.
-    let _ = Recorder::new(home, &event.agent, &event.native_name, &event.session, turn).record(failure.code);
-    failure.message()
 }

@@ -1,6 +1,7 @@
 //! The gateway: serves the channel, and wires the pipeline and the store together.
 
 mod api;
+pub mod capture;
 mod channel;
 pub mod control;
 pub mod desk;
@@ -29,6 +30,8 @@ pub use keeper::keeper;
 
 /// How long a daemon that is stopping waits for requests, and then for hooks in the background.
 const GRACE: Duration = Duration::from_secs(2);
+/// How long hooks wait for the key store, once. After that, turns go to the inbox until it answers.
+const KEY_PATIENCE: Duration = Duration::from_millis(300);
 
 /// Each worker's stack. Unoptimised, reading JSON to its nesting limit alone takes most of the usual 2 MiB.
 const STACK_BYTES: usize = 8 << 20;
@@ -40,6 +43,7 @@ struct Gateway {
     page: page::Access,
     pipeline: Arc<Pipeline>,
     writer: Writer,
+    capture: capture::Capturer,
     recorder: recorder::Recorder,
     sessions: Arc<sessions::Sessions>,
     access: api::Access,
@@ -91,12 +95,14 @@ pub fn run(home: &Home, port: Option<u16>, starter: Starter) -> Result<()> {
     // Keep no project's folder busy.
     std::env::set_current_dir(home.path())?;
 
+    barbless_store::set_key_patience(KEY_PATIENCE);
     let gateway = Arc::new(Gateway {
         gate: Gate::new(&token, endpoint.address),
         handover: handover::Handover::new(home),
         page: page::Access::new(endpoint.address),
         pipeline: pipeline(home)?,
         writer: Writer::start(home.path().to_owned())?,
+        capture: capture::Capturer::new(home),
         recorder: recorder::Recorder::new(&token),
         sessions: Arc::new(sessions::Sessions::new(home)),
         access: api::Access::new(token, endpoint.address),
@@ -113,6 +119,11 @@ pub fn run(home: &Home, port: Option<u16>, starter: Starter) -> Result<()> {
     let served = runtime.block_on(serve(home, endpoint, listener, gateway));
     runtime.shutdown_timeout(Duration::from_millis(500));
     served
+}
+
+/// Writes a line of the daemon's log, or nothing if the disk is full.
+fn log(line: std::fmt::Arguments) {
+    let _ = writeln!(std::io::stderr(), "barbless: {line}");
 }
 
 fn bind(port: u16) -> Result<TcpListener> {
@@ -137,6 +148,7 @@ async fn serve(home: &Home, endpoint: Endpoint, listener: TcpListener, gateway: 
         let pipeline = pipeline.clone();
         async move { pipeline.warm_up().await }
     });
+    tokio::spawn(gateway.clone().keep_up());
 
     tokio::spawn(async {
         loop {
@@ -162,6 +174,7 @@ async fn serve(home: &Home, endpoint: Endpoint, listener: TcpListener, gateway: 
     gateway.stopping.send_replace(true);
     server.stop(GRACE).await;
     gateway.flush().await;
+    let _ = tokio::time::timeout(GRACE, gateway.tend()).await;
     pipeline.finish_background(GRACE).await;
     Ok(())
 }

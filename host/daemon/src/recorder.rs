@@ -134,7 +134,12 @@ impl Gateway {
             let transcript = || Outline::of(payload).ok().filter(|_| source == "hook")?.text("transcript_path");
             self.sessions.remember(session, &event.cwd, transcript);
         }
-        Delivery { entry, signal: signal(event, refused, payload), ..Delivery::default() }
+        Delivery {
+            entry,
+            signal: signal(event, refused, payload),
+            key: None,
+            sealed: self.sealed_payload(event, payload),
+        }
     }
 
     fn delivery_of(&self, Served { received_at, took, event, verdict, body }: Served) -> Delivery {
@@ -180,7 +185,7 @@ impl Gateway {
             Ok(()) => self.recorder.written.send_replace(()),
             Err(cause) => {
                 if !failed_before {
-                    eprintln!("barbless: events wait in memory, as they cannot be stored: {cause}");
+                    crate::log(format_args!("events wait in memory, as they cannot be stored: {cause}"));
                 }
                 unwritten.extend_from_slice(&batch[batch.len().saturating_sub(MAX_UNWRITTEN)..]);
             }

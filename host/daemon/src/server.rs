@@ -34,6 +34,7 @@ impl Server {
                         let (conversation, gateway) = (converse(stream, router.clone(), held.clone()), gateway.clone());
                         tokio::spawn(async move {
                             conversation.await;
+                            gateway.enter_soon();
                             gateway.pipeline.sandbox().settle().await;
                             gateway.settle().await;
                         });

@@ -24,6 +24,7 @@ pub use bindings::wit;
 pub use capability::Services;
 pub use capability::network::{Destination, fetch};
 pub use capability::output::ToolOutput;
+pub use capability::process::lane_of;
 pub use capability::state::{Private, Values};
 pub use compiler::compile_apart;
 pub use editor::{Edit, Editor};

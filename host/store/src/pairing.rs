@@ -1,34 +1,26 @@
 //! Matches each answer with its prompt: by the agent's id for the turn, or else first in, first out.
 
+use barbless_channel::Commitment;
 use jiff::{SignedDuration, Timestamp};
-use rusqlite::{Connection, Params, params};
+use rusqlite::{Params, params};
+use serde::{Deserialize, Serialize};
 
-use crate::receipts::Draft;
-use crate::{Custody, Error, Pairing, Result};
-
-/// How long a prompt waits for its answer.
-const PENDING_TTL: SignedDuration = SignedDuration::from_hours(24);
-
-/// The commitment to a text, and the salt that opens it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Committed {
-    /// The commitment.
-    pub digest: [u8; 32],
-    /// Its salt.
-    pub salt: [u8; 32],
-}
+use crate::log::{Appender, Draft, Hash, Salt, TurnRecord};
+use crate::{Item, Pairing, Result, Store};
 
 /// What happened in a turn.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Half {
     /// The user sent a prompt.
-    Prompt(Committed),
+    Prompt(Commitment),
+    /// The user sent a prompt to an agent that does not tell of interruptions, so any earlier one is over.
+    NextPrompt(Commitment),
     /// The user sent a prompt that a hook refused, so no answer will come.
-    RefusedPrompt(Committed),
+    RefusedPrompt(Commitment),
     /// The agent stopped.
     Answer {
         /// What it said last, if anything.
-        answer: Option<Committed>,
+        answer: Option<Commitment>,
         /// Whether it had stopped before in this turn, and was made to go on.
         continued: bool,
     },
@@ -37,7 +29,7 @@ pub enum Half {
 }
 
 /// One half of a turn, and whose it is.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Turn {
     /// The agent.
     pub agent: String,
@@ -49,97 +41,188 @@ pub struct Turn {
     pub time: Timestamp,
     /// What happened.
     pub half: Half,
+    /// The same for each delivery of the same text, where commitments differ.
+    pub echo: Option<String>,
+    /// How long a prompt waits for its answer.
+    pub pending_ttl: SignedDuration,
+    /// What the capture settings keep of it.
+    pub kept: Vec<Item>,
 }
+
+type Reference = [u8; 16];
 
 /// A row of `prompts`.
 struct Waiting {
     serial: i64,
-    session: [u8; 16],
-    turn: Option<[u8; 16]>,
+    session: Reference,
+    turn: Option<Reference>,
     segments: u32,
-    digest: [u8; 32],
-    sealed_salt: Vec<u8>,
+    digest: Hash,
+    asked: Option<Reference>,
+    answered: Option<Reference>,
+    sealed: Option<Vec<u8>>,
 }
 
-/// The tables, during one transaction and at one time.
-struct Ledger<'a> {
-    connection: &'a Connection,
-    custody: &'a Custody,
-    time: Timestamp,
+impl Waiting {
+    /// Its receipt if no answer came.
+    fn draft(&self, log: &Appender, time: Timestamp) -> Draft {
+        // A prompt whose salt was forgotten or damaged still has its receipt, and must hold up no other.
+        let record = self.sealed.as_ref().and_then(|sealed| log.custody.unseal_json(&self.digest, sealed).ok());
+        let (session, prompt) = (self.session, Some(self.digest));
+        Draft { time, session, pairing: Pairing::Unpaired, segment: 0, prompt, answer: None, record }
+    }
+
+    /// Stops waiting for answers to it. If it had none, it gets a receipt of its own.
+    fn close(&self, log: &mut Appender, time: Timestamp) -> Result<()> {
+        log.connection.prepare_cached("DELETE FROM prompts WHERE serial = ?")?.execute([self.serial])?;
+        if self.segments == 0 { log.append(self.draft(log, time)) } else { Ok(()) }
+    }
+}
+
+fn select(log: &Appender, condition: &str, params: impl Params) -> Result<Vec<Waiting>> {
+    let columns = "serial, session, turn, segments, commitment, asked, answered, sealed";
+    let mut select = log.connection.prepare_cached(&format!("SELECT {columns} FROM prompts WHERE {condition}"))?;
+    let rows = select.query_map(params, |row| {
+        let (serial, session, turn, segments, digest, asked, answered, sealed) = row.try_into()?;
+        Ok(Waiting { serial, session, turn, segments, digest, asked, answered, sealed })
+    })?;
+    Ok(rows.collect::<rusqlite::Result<_>>()?)
+}
+
+fn oldest_alive(now: Timestamp, ttl: SignedDuration) -> i64 {
+    now.checked_sub(ttl).unwrap_or(Timestamp::MIN).as_millisecond()
+}
+
+/// Closes the prompts that have waited for longer than `ttl`.
+pub(crate) fn expire(log: &mut Appender, now: Timestamp, ttl: SignedDuration) -> Result<()> {
+    let expired = select(log, "time < ? ORDER BY time, serial", [oldest_alive(now, ttl)])?;
+    expired.iter().try_for_each(|prompt| prompt.close(log, now))
+}
+
+impl Store {
+    pub(crate) fn has_expired_prompts(&self, now: Timestamp, ttl: SignedDuration) -> Result<bool> {
+        Ok(self.connection.prepare_cached("SELECT 1 FROM prompts WHERE time < ?")?.exists([oldest_alive(now, ttl)])?)
+    }
+}
+
+/// A half of a turn, beside the prompts that wait in its session.
+struct Matching<'a> {
+    turn: &'a Turn,
+    session: Reference,
+    id: Option<Reference>,
+    /// Only within one turn's id does the same text mean the same event.
+    echo: Option<Reference>,
+    waiting: Vec<Waiting>,
 }
 
 impl Turn {
-    pub(crate) fn record(&self, connection: &Connection, custody: &Custody) -> Result<()> {
-        let ledger = Ledger { connection, custody, time: self.time };
-        for expired in ledger.select("time < ? ORDER BY time, serial", [(self.time - PENDING_TTL).as_millisecond()])? {
-            ledger.close(&expired)?;
+    pub(crate) fn record(&self, log: &mut Appender) -> Result<()> {
+        expire(log, self.time, self.pending_ttl)?;
+        let session = log.custody.session(&self.agent, &self.session);
+        let id = self.id.as_deref().filter(|id| !id.is_empty());
+        let keyed = |what: &str| id.map(|id| log.custody.reference(&["turn", &self.agent, &self.session, id, what]));
+        let (id, echo) = (keyed(""), self.echo.as_deref().and_then(keyed));
+        let waiting = select(log, "session = ? ORDER BY serial", [session])?;
+        let matching = Matching { turn: self, session, id, echo, waiting };
+        if matching.is_repeat() {
+            return Ok(());
         }
-        let session = custody.reference(&["session", &self.agent, &self.session]);
-        let turn = self.id.as_ref().map(|id| custody.reference(&["turn", &self.agent, &self.session, id]));
-        let waiting = ledger.select("session = ? ORDER BY serial", [session])?;
-        // With no id on one side or the other, only the order is left to go by.
-        let own = |unanswered: bool| {
-            let candidates = || waiting.iter().filter(move |prompt| (prompt.segments == 0) == unanswered);
-            let by_id = candidates().find(|prompt| turn.is_some() && prompt.turn == turn);
-            let by_order = || candidates().find(|prompt| turn.is_none() || prompt.turn.is_none());
-            by_id.map(|prompt| (prompt, Pairing::Id)).or_else(|| by_order().map(|prompt| (prompt, Pairing::Fifo)))
+        let committed = match self.half {
+            Half::Prompt(prompt) => matching.wait(log, prompt).map(|()| Some(prompt))?,
+            Half::NextPrompt(prompt) => {
+                matching.waiting.iter().try_for_each(|over| over.close(log, self.time))?;
+                matching.wait(log, prompt).map(|()| Some(prompt))?
+            }
+            Half::RefusedPrompt(prompt) => matching.unpaired(log, Some(prompt), None).map(|()| Some(prompt))?,
+            Half::Answer { answer, continued } => matching.answer(log, answer, continued).map(|()| answer)?,
+            Half::Interrupted => {
+                matching.own(false).iter().try_for_each(|prompt| prompt.close(log, self.time)).map(|()| None)?
+            }
         };
+        let owner = committed.map(|committed| (session, committed.digest));
+        self.kept.iter().try_for_each(|item| item.keep(log.connection, log.custody, self.time, owner))
+    }
 
-        match self.half {
-            Half::Prompt(prompt) => {
-                let sealed_salt = custody.seal(&prompt.digest, &prompt.salt);
-                let mut insert = connection.prepare_cached("INSERT INTO prompts VALUES (NULL, ?, ?, ?, 0, ?, ?)")?;
-                insert.execute(params![session, turn, self.time.as_millisecond(), prompt.digest, sealed_salt])?;
-                Ok(())
-            }
-            Half::RefusedPrompt(prompt) => ledger.unpaired(session, Some(prompt), None),
-            Half::Interrupted => own(true).map_or(Ok(()), |(prompt, _)| ledger.close(prompt)),
-            Half::Answer { answer, continued } => {
-                let answered = || own(false).filter(|(_, pairing)| continued || *pairing == Pairing::Id);
-                let found = if continued { answered().or_else(|| own(true)) } else { own(true).or_else(answered) };
-                let Some((prompt, pairing)) = found else {
-                    return if answer.is_some() { ledger.unpaired(session, None, answer) } else { Ok(()) };
-                };
-                // Only the latest turn of a session can be continued.
-                let mut older = waiting.iter().filter(|other| other.segments > 0 && other.serial != prompt.serial);
-                older.try_for_each(|other| ledger.close(other))?;
-                let mut update =
-                    connection.prepare_cached("UPDATE prompts SET segments = segments + 1 WHERE serial = ?")?;
-                update.execute([prompt.serial])?;
-                let (segment, prompt) = (prompt.segments, Some(ledger.open(prompt)?));
-                Draft { time: self.time, session, pairing, segment, prompt, answer }.append(connection, custody)
-            }
-        }
+    fn turn_record(&self, prompt: Option<Commitment>, answer: Option<Commitment>) -> TurnRecord {
+        let salt = |side: Option<Commitment>| side.map(|side| Salt(side.salt));
+        let (agent, session) = (self.agent.clone(), self.session.clone());
+        TurnRecord { agent, session, began: self.time, prompt_salt: salt(prompt), answer_salt: salt(answer) }
     }
 }
 
-impl Ledger<'_> {
-    fn select(&self, condition: &str, params: impl Params) -> Result<Vec<Waiting>> {
-        let columns = "serial, session, turn, segments, commitment, sealed_salt";
-        let mut select = self.connection.prepare_cached(&format!("SELECT {columns} FROM prompts WHERE {condition}"))?;
-        let rows = select.query_map(params, |row| {
-            let (serial, session, turn, segments, digest, sealed_salt) = row.try_into()?;
-            Ok(Waiting { serial, session, turn, segments, digest, sealed_salt })
-        })?;
-        Ok(rows.collect::<rusqlite::Result<_>>()?)
+impl Matching<'_> {
+    fn is_repeat(&self) -> bool {
+        let seen = |prompt: &Waiting| match self.turn.half {
+            Half::Prompt(_) | Half::NextPrompt(_) => prompt.asked,
+            // An agent that is made to go on may well say the same again.
+            Half::Answer { continued: false, .. } => prompt.answered,
+            _ => None,
+        };
+        self.echo.is_some() && self.waiting.iter().any(|prompt| seen(prompt) == self.echo)
     }
 
-    fn open(&self, prompt: &Waiting) -> Result<Committed> {
-        let salt = self.custody.unseal(&prompt.digest, &prompt.sealed_salt)?.try_into();
-        Ok(Committed { digest: prompt.digest, salt: salt.map_err(|_| Error::Invalid("a salt is damaged".into()))? })
+    fn has_id_of(&self, prompt: &Waiting) -> bool {
+        self.id.is_some() && prompt.turn == self.id
     }
 
-    /// Stops waiting for answers to a prompt. One that had none gets a receipt of its own.
-    fn close(&self, prompt: &Waiting) -> Result<()> {
-        self.connection.prepare_cached("DELETE FROM prompts WHERE serial = ?")?.execute([prompt.serial])?;
-        if prompt.segments > 0 {
-            return Ok(());
+    /// The answered or the unanswered prompts that this belongs to: all with its id, since a user may add to a turn
+    /// that is under way. With no id on one side or the other, only the order is left to go by.
+    fn own(&self, answered: bool) -> Vec<&Waiting> {
+        let mut candidates = self.waiting.iter().filter(|prompt| (prompt.segments > 0) == answered);
+        if self.waiting.iter().any(|prompt| self.has_id_of(prompt)) {
+            return candidates.filter(|prompt| self.has_id_of(prompt)).collect();
         }
-        self.unpaired(prompt.session, Some(self.open(prompt)?), None)
+        candidates.find(|prompt| self.id.is_none() || prompt.turn.is_none()).into_iter().collect()
     }
 
-    fn unpaired(&self, session: [u8; 16], prompt: Option<Committed>, answer: Option<Committed>) -> Result<()> {
-        let draft = Draft { time: self.time, session, pairing: Pairing::Unpaired, segment: 0, prompt, answer };
-        draft.append(self.connection, self.custody)
+    fn wait(&self, log: &Appender, prompt: Commitment) -> Result<()> {
+        let sealed = log.custody.seal_json(&prompt.digest, &self.turn.turn_record(Some(prompt), None));
+        let mut insert =
+            log.connection.prepare_cached("INSERT INTO prompts VALUES (NULL, ?, ?, ?, 0, ?, ?, NULL, ?)")?;
+        let time = self.turn.time.as_millisecond();
+        insert.execute(params![self.session, self.id, time, prompt.digest, self.echo, sealed])?;
+        Ok(())
+    }
+
+    fn answer(&self, log: &mut Appender, answer: Option<Commitment>, continued: bool) -> Result<()> {
+        let (fresh, latest) = (self.own(false), self.own(true).pop());
+        let prompts = match latest {
+            Some(prompt) if self.has_id_of(prompt) && fresh.is_empty() => vec![prompt],
+            Some(prompt) if !self.has_id_of(prompt) && continued => vec![prompt],
+            _ => fresh,
+        };
+        let Some(first) = prompts.first() else {
+            return if answer.is_some() { self.unpaired(log, None, answer) } else { Ok(()) };
+        };
+        // Only the latest turn of a session can be continued.
+        let is_over = |other: &&Waiting| other.segments > 0 && other.serial != first.serial && !self.has_id_of(other);
+        self.waiting.iter().filter(is_over).try_for_each(|other| other.close(log, self.turn.time))?;
+        for prompt in prompts {
+            let update = "UPDATE prompts SET segments = segments + 1, time = ?, answered = ? WHERE serial = ?";
+            let changes = params![self.turn.time.as_millisecond(), self.echo, prompt.serial];
+            log.connection.prepare_cached(update)?.execute(changes)?;
+            let (asked, own) = (prompt.draft(log, self.turn.time), self.turn.turn_record(None, answer));
+            let answer_salt = own.answer_salt;
+            log.append(Draft {
+                pairing: if self.has_id_of(prompt) { Pairing::Id } else { Pairing::Fifo },
+                segment: prompt.segments,
+                answer: answer.map(|answer| answer.digest),
+                record: Some(TurnRecord { answer_salt, ..asked.record.unwrap_or(own) }),
+                ..asked
+            })?;
+        }
+        Ok(())
+    }
+
+    fn unpaired(&self, log: &mut Appender, prompt: Option<Commitment>, answer: Option<Commitment>) -> Result<()> {
+        log.append(Draft {
+            time: self.turn.time,
+            session: self.session,
+            pairing: Pairing::Unpaired,
+            segment: 0,
+            prompt: prompt.map(|prompt| prompt.digest),
+            answer: answer.map(|answer| answer.digest),
+            record: Some(self.turn.turn_record(prompt, answer)),
+        })
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, Sender};
 use std::thread::JoinHandle;
 
-use crate::{Custody, Result, Store, Turn};
+use crate::{Custody, Result, Store};
 
 const MAX_BATCH: usize = 512;
 
@@ -98,25 +98,11 @@ impl Writer {
             job(Err("the store's writer has stopped".into()))(&Ok(()));
         }
     }
-
-    /// Records half a turn, and calls `done` once that is committed or has failed.
-    pub fn record(&self, turn: Turn, done: impl FnOnce(Written<()>) + Send + 'static) {
-        self.submit(move |writing| turn.record(&writing.store.connection, writing.custody()?), done);
-    }
 }
 
 impl Drop for Writer {
     fn drop(&mut self) {
         self.queue = None;
         self.thread.take().map(JoinHandle::join);
-    }
-}
-
-impl Store {
-    /// Records halves of turns in one transaction.
-    pub fn record(&mut self, custody: &Custody, turns: &[Turn]) -> Result<()> {
-        let transaction = self.connection.transaction()?;
-        turns.iter().try_for_each(|turn| turn.record(&transaction, custody))?;
-        Ok(transaction.commit()?)
     }
 }

@@ -42,7 +42,8 @@ pub(crate) fn make_atomic_private(options: &mut atomic_write_file::OpenOptions) 
     atomic_write_file::unix::OpenOptionsExt::preserve_mode(options, false).mode(0o600);
 }
 
-pub(crate) fn make_folder_private(path: &Path) -> io::Result<()> {
+/// Closes a folder to other users.
+pub fn make_folder_private(path: &Path) -> io::Result<()> {
     match fs::metadata(path)?.permissions().mode() & 0o077 {
         0 => Ok(()),
         _ => fs::set_permissions(path, Permissions::from_mode(0o700)),

@@ -69,7 +69,8 @@ pub fn private_file() -> OpenOptions {
 
 pub(crate) fn make_atomic_private(_: &mut atomic_write_file::OpenOptions) {}
 
-pub(crate) fn make_folder_private(_: &Path) -> io::Result<()> {
+/// Closes a folder to other users.
+pub fn make_folder_private(_: &Path) -> io::Result<()> {
     Ok(())
 }
 

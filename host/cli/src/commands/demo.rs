@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Context as _, Result, ensure};
-use barbless_channel::Home;
+use barbless_channel::{Home, Side};
 use barbless_daemon::doctor::{Sent, send_event};
 use barbless_install::Installation;
-use barbless_store::Store;
+use barbless_store::{Proof, Store};
 use serde_json::{Value, json};
 
 use super::daemon;
@@ -87,6 +87,10 @@ pub fn run() -> Result<()> {
     let (_, time) = stage.send("Stop", json!({ "last_assistant_message": "Opened a pull request." }))?;
     step("receipt", "Opened a pull request.", &stage.verified_receipt()?, time)?;
 
+    let started = Instant::now();
+    let proved = stage.proof("Ship the fix.", "Opened a pull request.")?;
+    step("proof", "of that turn, for a stranger", &proved, started.elapsed().as_secs_f64() * 1000.0)?;
+
     std::fs::remove_file(stage.home.join("gateway.token"))?;
     let started = Instant::now();
     let failure = stage.before_tool("make deploy").err().context("the tool was not held up")?;
@@ -115,6 +119,7 @@ impl Stage {
         let client = &installation.client;
         ensure!(client.exists(), "{} is missing; `cargo build --release` builds both programs", client.display());
         home.create()?;
+        barbless_store::create_key_file(home.path())?;
         std::fs::create_dir(&project)?;
         std::fs::write(home.join("hooks.json"), HOOKS)?;
         let stage = Self { home, project, installation, _folder: folder };
@@ -163,13 +168,21 @@ impl Stage {
     }
 
     fn verified_receipt(&self) -> Result<String> {
-        let (store, mut described) = (Store::open(self.home.path())?, None);
-        let verified = store.verify()?;
+        let store = Store::open(self.home.path())?;
+        let (verified, receipt) = (store.verify()?, store.receipt("last")?);
         ensure!(verified.problem.is_none(), "the log does not verify: {}", verified.problem.unwrap_or_default());
-        store.each_receipt(|receipt| -> Result<()> {
-            described = Some(format!("{}, paired by {}, verified", hex::encode(receipt.id), receipt.pairing.name()));
-            Ok(())
-        })?;
-        described.context("the turn left no receipt")
+        Ok(format!("{}, paired by {}, verified", hex::encode(receipt.id), receipt.pairing.name()))
+    }
+
+    fn proof(&self, prompt: &str, answer: &str) -> Result<String> {
+        let store = Store::open(self.home.path())?;
+        let mut prover = store.prover(store.receipt("last")?, &Side::BOTH)?;
+        prover.take_file(Side::Prompt, prompt)?;
+        prover.take_file(Side::Answer, answer)?;
+        let (proof, key) = (serde_json::to_string(&prover.finish()?)?, store.log_key()?);
+        Proof::parse(&proof)?.check(&key)?;
+        let forged = Proof::parse(&proof.replace(prompt, &prompt.replace('.', "!")))?;
+        ensure!(forged.check(&key).is_err(), "a changed prompt was accepted");
+        Ok(format!("{} bytes; it holds with the public key alone, and fails with one byte changed", proof.len()))
     }
 }

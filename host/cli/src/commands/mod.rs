@@ -1,11 +1,14 @@
 //! One file for each command.
 
 mod allow;
+mod capture;
 mod daemon;
 mod demo;
 mod doctor;
+mod forget;
 mod given;
 mod hooks;
+mod import;
 mod judge;
 mod once;
 mod mount;
@@ -78,9 +81,15 @@ pub enum Command {
     /// Register the native commands that a project's hooks may name
     #[command(subcommand)]
     Commands(registry::Command),
-    /// List and verify the receipts of turns
+    /// List, verify and prove the receipts of turns
     #[command(subcommand)]
     Receipts(receipts::Command),
+    /// Choose what is kept beyond receipts, and read it
+    Capture(capture::Arguments),
+    /// Archive the transcripts that the daemon missed
+    Import(import::Import),
+    /// Destroy the salts and the kept content of a turn, a session, or all before a date
+    Forget(forget::Forget),
 }
 
 impl Command {
@@ -111,6 +120,9 @@ impl Command {
             Self::Secrets(command) => command.run(context),
             Self::Commands(command) => command.run(context),
             Self::Receipts(command) => command.run(context),
+            Self::Capture(command) => command.run(context),
+            Self::Import(command) => command.run(context),
+            Self::Forget(command) => command.run(context),
         }
     }
 }

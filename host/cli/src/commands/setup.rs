@@ -170,6 +170,10 @@ impl Uninstall {
             let _ = pointer.parent().map(fs::remove_dir);
         }
         if purge {
+            if let Err(cause) = barbless_store::destroy_key(home.path()) {
+                let remedy = "Delete the entry \"barbless custody key\" from the key store.";
+                findings.push(Finding::note("store", cause.to_string(), remedy));
+            }
             let real = home.path().canonicalize()?;
             fs::remove_dir_all(real)
                 .and_then(|()| if home.path().is_symlink() { fs::remove_file(home.path()) } else { Ok(()) })

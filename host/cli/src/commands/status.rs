@@ -4,6 +4,7 @@ use anyhow::Result;
 use barbless_channel::Endpoint;
 use barbless_install::service::Manager;
 use barbless_install::{Installation, check};
+use barbless_store::{Capture, KeyPlace, Store, Switch};
 use serde_json::{Map, Value, json};
 
 use crate::context::{Context, folder};
@@ -18,6 +19,9 @@ const SECTIONS: &[(&str, Section)] = &[
     ("daemon", daemon),
     ("service", service),
     ("mounts", mounts),
+    ("receipts", receipts),
+    ("key", key),
+    ("capture", capture),
     ("trimmed", trimmed),
     ("failures", failures),
 ];
@@ -62,6 +66,32 @@ fn mounts(context: &Context) -> Result<(String, Value)> {
     let lines: Vec<_> = pairs.clone().map(|(agent, file)| format!("{agent} in {}", output::one_line(&file))).collect();
     let words = if lines.is_empty() { "none; run `barbless setup`".into() } else { lines.join("\n") };
     Ok((words, pairs.map(|(agent, file)| json!({ "agent": agent, "file": file })).collect()))
+}
+
+fn receipts(Context { home, .. }: &Context) -> Result<(String, Value)> {
+    let store = Store::exists(home.path()).then(|| Store::open(home.path())).transpose()?;
+    let (count, waiting) = match store {
+        Some(store) => (store.receipt_count()?, store.inbox_count()?),
+        None => (0, 0),
+    };
+    let words = match waiting {
+        0 => count.to_string(),
+        _ => format!("{count}, and more that wait for the custody key; run `barbless doctor`"),
+    };
+    Ok((words, json!({ "count": count, "waiting_for_key": waiting })))
+}
+
+fn key(Context { home, .. }: &Context) -> Result<(String, Value)> {
+    let place = KeyPlace::of(home.path())?;
+    Ok((place.map_or("none yet".into(), |place| format!("in {place}")), json!(place)))
+}
+
+fn capture(Context { home, .. }: &Context) -> Result<(String, Value)> {
+    let capture = Capture::read(home.path());
+    let on: Vec<_> =
+        Switch::ALL.into_iter().filter(|switch| capture.settings.is_on(*switch)).map(Switch::name).collect();
+    let state = if on.is_empty() { "off".into() } else { on.join(", ") };
+    Ok(([state].into_iter().chain(capture.notice()).collect::<Vec<_>>().join("\n"), json!(capture)))
 }
 
 fn trimmed(context: &Context) -> Result<(String, Value)> {

@@ -3,6 +3,7 @@
 mod access;
 mod events;
 mod openapi;
+mod pages;
 mod sessions;
 mod stream;
 
@@ -27,6 +28,7 @@ use crate::Gateway;
 pub(crate) fn router(gateway: Arc<Gateway>) -> Router {
     let mut api = Api::default();
     events::add(&mut api);
+    pages::add(&mut api);
     sessions::add(&mut api);
     stream::add(&mut api);
     let routes = api.finish().method_not_allowed_fallback(async || {

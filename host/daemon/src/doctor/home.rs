@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use barbless_channel::{Code, Connection, Endpoint, Home, Record};
-use barbless_store::Store;
 
 use super::{Finding, Patient, failed};
 
@@ -76,18 +75,6 @@ pub(super) fn channel(Patient { home, .. }: &Patient) -> Vec<Finding> {
             Finding::warning("channel", "barbless is off, so no hook runs: the daemon was stopped", START)
         }
         _ => Finding::note("channel", "no daemon runs; the next event starts one", START),
-    }]
-}
-
-/// Whether the store opens, and its key with it.
-pub(super) fn store(Patient { home, .. }: &Patient) -> Vec<Finding> {
-    if !Store::exists(home.path()) {
-        return Vec::new();
-    }
-    let remedy = "Check that the disk has room. If a file is damaged or gone, put it back from a backup of the home.";
-    vec![match Store::open(home.path()).and_then(|store| store.custody()) {
-        Ok(_) => Finding::ok("store", "store.db opens with its custody key"),
-        Err(error) => Finding::problem("store", error.to_string(), remedy),
     }]
 }
 

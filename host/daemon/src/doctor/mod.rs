@@ -2,6 +2,7 @@
 
 mod home;
 mod hooks;
+mod receipts;
 mod synthetic;
 
 use std::path::{Path, PathBuf};
@@ -25,7 +26,8 @@ const CHECKS: &[Check] = &[
     home::modes,
     home::channel,
     |patient| vec![check::service(&patient.installation)],
-    home::store,
+    receipts::store,
+    receipts::capture,
     hooks::files,
     hooks::plugins,
     home::failures,

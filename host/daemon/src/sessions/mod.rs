@@ -15,6 +15,8 @@ use barbless_store::{Result, SessionRow, State, Store};
 use parking_lot::Mutex;
 pub use transcript::Tokens;
 use transcript::Transcripts;
+pub(crate) use transcript::claude_folder;
+pub use transcript::transcript_of;
 pub use view::{Activity, Detail, Session, Status, Subagent};
 
 use crate::Gateway;

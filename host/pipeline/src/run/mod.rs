@@ -160,6 +160,11 @@ impl Plan {
         Self { only: id, ..self }
     }
 
+    /// The folder of the event's project.
+    pub fn project(&self) -> &Path {
+        &self.subject.place.root
+    }
+
     fn keeps_prompt(&self) -> bool {
         self.subject.event.kind == Some(EventKind::Prompt)
             && self.layers.iter().any(|layer| layer.loaded.hooks.quotes_prompt())

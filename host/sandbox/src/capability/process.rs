@@ -1,6 +1,8 @@
 //! Native processes. One that outlasts its call is killed, with all that it started.
 
+use std::hash::{BuildHasher, RandomState};
 use std::process::Stdio;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
@@ -19,6 +21,14 @@ const DRAIN_TIME: Duration = Duration::from_millis(50);
 /// Set to a value of its own in each process, and inherited by all that it starts.
 const RUN_VARIABLE: &str = "BARBLESS_HOOK_RUN";
 
+/// The lane of the programs that hooks start, and a random word that only they are given.
+static LANE: LazyLock<String> = LazyLock::new(|| format!("hook.{:016x}", RandomState::new().hash_one(())));
+
+/// The lane that a value of `BARBLESS_LANE` names, if this process gave that value out.
+pub fn lane_of(mark: &str) -> Option<&str> {
+    mark.split_once('.').filter(|_| mark == *LANE).map(|(lane, _)| lane)
+}
+
 /// The event for which a process runs.
 #[derive(Default)]
 pub(crate) struct Origin {
@@ -33,6 +43,9 @@ impl Origin {
             ("BARBLESS_HOOK_NAME", event.hook.clone()),
             ("BARBLESS_HOOK_SESSION", event.session.clone()),
             ("BARBLESS_HOOK_AGENT", event.agent.clone()),
+            // An agent that a hook starts does not take a turn of the user's.
+            ("BARBLESS_CAPTURE", "off".into()),
+            ("BARBLESS_LANE", LANE.clone()),
         ];
         Self { folder: event.cwd.clone(), variables }
     }

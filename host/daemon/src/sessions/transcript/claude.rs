@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::{Buckets, Facts, Format, agent_folder, entries, holds, is_transcript, stem, transcripts_under};
+use super::{Buckets, Facts, Format, claude_folder, entries, holds, is_transcript, stem, transcripts_under};
 
 pub(super) struct Claude;
 
@@ -58,7 +58,7 @@ impl Format for Claude {
     }
 
     fn find(&self, session: &str) -> Option<PathBuf> {
-        let projects = entries(&agent_folder("CLAUDE_CONFIG_DIR", ".claude").join("projects"));
+        let projects = entries(&claude_folder().join("projects"));
         projects.map(|project| project.join(format!("{session}.jsonl"))).find(|path| is_transcript(path))
     }
 

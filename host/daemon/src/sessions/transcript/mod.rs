@@ -183,6 +183,15 @@ fn find(mut formats: impl Iterator<Item = &'static dyn Format>, id: &str) -> Opt
     is_file_name(id).then(|| formats.find_map(|format| Some((format, format.find(id)?))))?
 }
 
+/// The transcript of an agent's session, within that agent's own folder.
+pub fn transcript_of(agent: &str, session: &str) -> Option<PathBuf> {
+    find(FORMATS.into_iter().filter(|format| format.agent() == agent), session).map(|(_, path)| path)
+}
+
+pub(crate) fn claude_folder() -> PathBuf {
+    agent_folder("CLAUDE_CONFIG_DIR", ".claude")
+}
+
 /// A session that has a transcript but has had no event. Its times are those of the file's last change.
 pub(super) fn unheard_session(id: &str) -> Option<SessionRow> {
     let (format, path) = find(FORMATS.into_iter(), id)?;
