@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use axum::body::Bytes;
-use barbless_agents::Reply;
+use barbless_agents::{EventKind, Reply};
 use barbless_channel::{Answer, Code, Envelope, Failure};
 use barbless_pipeline::Mode;
 
