@@ -8,7 +8,7 @@ pub(super) fn files(Patient { pipeline, runtime, folder, .. }: &Patient) -> Vec<
     for file in files {
         let name = file.display();
         match runtime.block_on(pipeline.check_file(&file)) {
-            Ok(count) => findings
+            Ok((count, _)) => findings
                 .push(Finding::ok("hooks", format!("{name}: {count} hook{}", if count == 1 { "" } else { "s" }))),
             Err(problems) => findings.extend(problems.iter().map(|problem| {
                 let remedy =
