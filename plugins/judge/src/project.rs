@@ -202,7 +202,7 @@ impl<'a> Project<'a> {
                 }
                 // The ignore file is only read where it makes a difference.
                 let mut is_ignored = || {
-                    let rules = || fs::read_to_string(join(self.root, ".gitignore")).unwrap_or_default();
+                    let rules = || self.ignore_rules();
                     search.skips_ignored
                         && !wanted
                         && ignores(ignored.get_or_insert_with(rules), &name, folder == self.root, kind.is_dir())
@@ -224,6 +224,14 @@ impl<'a> Project<'a> {
             }
         }
         Ok(())
+    }
+
+    /// The project's `.gitignore`. Searches heed it only in a repository, and let their own files overrule it.
+    fn ignore_rules(&self) -> String {
+        let read = |name| fs::read_to_string(join(self.root, name)).unwrap_or_default();
+        let is_repository = fs::symlink_metadata(join(self.root, ".git")).is_ok();
+        let overruled = [".ignore", ".rgignore", ".fdignore"].into_iter().any(|name| read(name).contains('!'));
+        if is_repository && !overruled { read(".gitignore") } else { String::new() }
     }
 
     /// Fails unless git, started in `folder`, would use the session's own repository.

@@ -193,6 +193,8 @@ fn globs_and_searches_are_judged_by_what_is_on_disk() {
     home.expect([("approve", "rg --type py x"), ("pass", "rg --hidden x")]);
     home.write("target/server.key", "");
     home.expect([("approve", "rg x"), ("pass", "rg -u x"), ("pass", "rg x -g '*'")]);
+    home.write(".rgignore", "!target/");
+    home.expect([("pass", "rg x")]);
     home.write("config/server.key", "");
     home.expect(lines.map(|line| ("pass", line)));
     home.expect(

@@ -214,7 +214,8 @@ impl Prover<'_> {
         for flag in &arguments.flags {
             let number = !flag.long && flag.name.as_bytes()[0].is_ascii_digit();
             let declared = flag.is(read.text) || flag.is(read.file) || flag.is(read.only) || number;
-            if !declared && (!read.only.is_empty() || flag.may_be(read.not)) {
+            // git's `--text` is a flag of its own, and not `--textconv` cut short.
+            if !declared && (!read.only.is_empty() || flag.may_be(read.not) && !flag.is("--text")) {
                 let dashes = if flag.long { "--" } else { "-" };
                 return Err(format!("With `{dashes}{}` it is not known to be read-only.", short(flag.name)).into());
             }

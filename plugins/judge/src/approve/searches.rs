@@ -78,15 +78,20 @@ impl Prover<'_> {
         } else {
             arguments.operands.iter().any(|word| self.line.text_of(word).is_some_and(|text| is_root(&text)))
         };
-        let hunts =
-            patterns.iter().any(|pattern| speaks_of_secrets(pattern) || !pattern.contains(char::is_alphanumeric))
-                || arguments.flags.iter().any(|flag| flag.is("-v,--invert-match"));
+        let hunts = patterns.iter().any(|pattern| {
+            speaks_of_secrets(pattern) || is_variable(pattern) || !pattern.contains(char::is_alphanumeric)
+        }) || arguments.flags.iter().any(|flag| flag.is("-v,--invert-match"));
         require(
             !(hunts && from_root && !search.skips_hidden && search.only.is_empty()),
             "It searches the project's hidden files for secrets.",
         )?;
         Ok((Operands::Files, Some(search)))
     }
+}
+
+/// Whether a pattern looks like a name in a `.env` file, such as `DB_HOST`.
+fn is_variable(pattern: &str) -> bool {
+    pattern.contains('_') && !pattern.contains(char::is_lowercase)
 }
 
 fn grep_search<'w>(arguments: &Arguments<'w>) -> Search<'w> {
