@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use barbless_agents::handover::Relay;
 use serde_json::{Value, json};
 
 use crate::driver::{Turn, mount, script, shell, turn};
@@ -49,7 +48,6 @@ fn claude_gets_a_failing_run_trimmed_under_the_users_own_rules() {
 #[test]
 fn codex_gets_a_failing_run_trimmed_in_its_sandbox_under_the_users_own_rules() {
     let world = world("codex");
-    write(&world.user_home.join(".codex/rules").join(Relay::RULE_FILE), Relay::of(&world.home).unwrap().rule());
     let rules = r#"prefix_rule(pattern=["./allowed"], decision="allow")
 prefix_rule(pattern=["./forbidden"], decision="forbidden")"#;
     write(&world.user_home.join(".codex/rules/default.rules"), rules);

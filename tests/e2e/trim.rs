@@ -125,8 +125,8 @@ fn a_reply_replaces_output_and_the_file_goes_with_the_session() {
     assert_eq!(after(&world, "make test", json!({ "stdout": trimmed })), None);
     assert_eq!(after(&world, "git diff", json!({ "stdout": log() })), None);
     assert_eq!(after(&world, "make test", json!({ "stdout": log(), "backgroundTaskId": "b1" })), None);
-    let saved = barbless_daemon::Saved::read(&barbless_channel::Home::locate(Some(world.home.clone())).unwrap());
-    assert!(saved.outputs == 1 && saved.bytes.abs_diff(log().len() as u64) < 1000, "{saved:?}");
+    let saved = world.barbless(&["status", "--json"]).ok().json()["trimmed"].take();
+    assert!(saved["outputs"] == 1 && saved["bytes"].as_u64().unwrap().abs_diff(log().len() as u64) < 1000, "{saved}");
     assert!(world.files_holding("case_2500").is_empty());
 
     world.send("claude", "SessionEnd", json!({})).ok();

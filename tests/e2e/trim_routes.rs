@@ -78,7 +78,7 @@ fn claudes_background_commands_and_a_stopped_barbless_are_left_alone() {
 fn codex() -> World {
     let world = World::new();
     add_test_run(&world);
-    write(&world.user_home.join(".codex/rules").join(Relay::RULE_FILE), Relay::of(&world.home).unwrap().rule());
+    world.barbless(&["mount", "codex"]).ok();
     world
 }
 
