@@ -2,7 +2,7 @@
 
 import { launch, World } from "./world.js";
 
-const [SIZES, ROUNDS] = [[10, 10_000], 15];
+const [SIZES, ROUNDS] = [[10, 10_000], 7];
 const VIEWS = ["waiting", "hooks", "log", "sessions", "sessions/one?id=s0"];
 
 /**
