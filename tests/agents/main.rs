@@ -4,6 +4,7 @@ mod driver;
 mod gemini;
 mod hooks;
 mod judge;
+mod mcp;
 mod model;
 mod payloads;
 mod setup;

@@ -22,6 +22,7 @@ mod hook_files;
 mod hooks_command;
 mod judge;
 mod mount;
+mod mcp;
 mod order;
 mod page;
 mod plugins;

@@ -12,6 +12,7 @@ mod import;
 mod judge;
 mod once;
 mod mount;
+mod mcp;
 mod plugin;
 mod proposals;
 mod receipts;
@@ -75,6 +76,8 @@ pub enum Command {
     /// Start, build, inspect and test a plugin
     #[command(subcommand)]
     Plugin(plugin::Command),
+    /// Serve the tools with which an agent proposes hooks, by MCP on standard input and output
+    Mcp,
     /// Keep named secrets, encrypted
     #[command(subcommand)]
     Secrets(secrets::Command),
@@ -117,6 +120,7 @@ impl Command {
             Self::Proposals(command) => command.run(context),
             Self::Ui(command) => command.run(context),
             Self::Plugin(command) => command.run(context),
+            Self::Mcp => mcp::run(context),
             Self::Secrets(command) => command.run(context),
             Self::Commands(command) => command.run(context),
             Self::Receipts(command) => command.run(context),
