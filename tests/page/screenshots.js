@@ -52,6 +52,9 @@ try {
   await page.getByRole("link", { name: "storefront" }).click();
   await page.getByText("Timeline").waitFor();
   await shoot("session");
+  await go(page, "Receipts");
+  await page.getByText(/checks? passed/).waitFor();
+  await shoot("receipts");
   await go(page, "Hooks");
   await shoot("hooks");
   await page.getByRole("button", { name: "Add a hook" }).click();

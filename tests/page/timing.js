@@ -3,7 +3,7 @@
 import { launch, World } from "./world.js";
 
 const [SIZES, ROUNDS] = [[10, 10_000], 7];
-const VIEWS = ["waiting", "hooks", "log", "sessions", "sessions/one?id=s0"];
+const VIEWS = ["waiting", "hooks", "log", "sessions", "sessions/one?id=s0", "receipts"];
 
 /**
  * Milliseconds from the start of a fresh page's navigation until its view is in the document with its data.

@@ -7,6 +7,7 @@ import { editorView } from "./editor.js";
 import { setUserHome } from "./format.js";
 import { hooksView, templatesView } from "./hooks.js";
 import { logView } from "./log.js";
+import { receiptsView } from "./receipts.js";
 import { sessionView } from "./session.js";
 import { sessionsView } from "./sessions.js";
 import { waitingView } from "./waiting.js";
@@ -19,6 +20,7 @@ const TABS = /** @type {const} */ ([
   ["hooks", "Hooks"],
   ["log", "Log"],
   ["sessions", "Sessions"],
+  ["receipts", "Receipts"],
 ]);
 
 /** @type {Map<string, (query: URLSearchParams, overview: Overview) => View | Promise<View>>} */
@@ -31,6 +33,7 @@ const VIEWS = new Map(
     log: logView,
     sessions: sessionsView,
     "sessions/one": sessionView,
+    receipts: receiptsView,
   }),
 );
 

@@ -101,6 +101,16 @@
  */
 
 /**
+ * @typedef {Record<"id" | "time" | "pairing", string> & Record<"position" | "segment", number> &
+ *   Record<"prompt_commitment" | "answer_commitment", string | null>} Receipt
+ */
+/**
+ * @typedef {Record<"key" | "key_place" | "notice", string | null> &
+ *   {count: number, switches: {name: string, about: string, on: boolean}[]}} Custody
+ */
+/** @typedef {{level: "ok" | "note" | "warning" | "problem", area: string, message: string, remedy: string | null}} Finding */
+
+/**
  * @typedef {object} View
  * @property {HTMLElement} element
  * @property {(overview: Overview) => void | Promise<void>} [refresh] Called at once, and then every second or so.
@@ -125,6 +135,11 @@
  * @property {Session[]} sessions
  * @property {Detail | null} session
  * @property {Entry[]} timeline
+ * @property {Receipt[]} receipts
+ * @property {Custody} custody
+ * @property {{sound: number, problem: string | null, caveat: string | null}} verify
+ * @property {null} capture
+ * @property {Finding[]} doctor
  */
 
 export {};

@@ -2,6 +2,7 @@
 
 mod access;
 mod hooks;
+mod receipts;
 mod requests;
 
 use std::sync::Arc;
@@ -25,7 +26,7 @@ const FILES: &[(&str, &str)] = files!(
     "index.html" "icon.svg" "theme.css" "layout.css" "parts.css"
     "main.js" "api.js" "dom.js" "format.js" "widgets.js" "describe.js"
     "waiting.js" "hooks.js" "editor.js" "form.js" "field.js" "draft.js" "trial.js" "log.js"
-    "sessions.js" "session.js" "charts.js"
+    "sessions.js" "session.js" "charts.js" "receipts.js"
 );
 
 /// Only our own files load, and no string can become markup or script.

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Error, Result};
 use barbless_pipeline::{Candidate, Change, Run, Sample, Target};
+use barbless_store::{Capture, Store, Switch};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::hooks;
+use super::{hooks, receipts};
 use crate::Gateway;
 use crate::desk::{Caller, Desk};
 use crate::sessions::{Mark, Order, Sessions};
@@ -32,6 +33,11 @@ pub(super) enum Request {
     Sessions { after: Option<Mark>, limit: u8 },
     Session { id: String },
     Timeline { id: String, after: Option<i64>, limit: u8 },
+    Receipts { before: Option<u64>, limit: u8 },
+    Custody,
+    Verify,
+    Capture { switch: Switch, on: bool },
+    Doctor,
 }
 
 impl Request {
@@ -83,8 +89,28 @@ impl Request {
                 read(gateway, move |all| Ok(all.timeline(&id, Order::Newest, after, limit.into())?.unwrap_or_default()))
                     .await?
             }
+            Self::Receipts { before, limit } => {
+                stored(gateway, move |store| store.latest_receipts(before, limit.into())).await?
+            }
+            Self::Custody => {
+                let home = gateway.home.clone();
+                stored(gateway, move |store| receipts::custody(store, &Capture::read(home.path()))).await?
+            }
+            Self::Verify => stored(gateway, Store::verify).await?,
+            Self::Capture { switch, on } => stored(gateway, move |store| store.set_capture(switch, on)).await?,
+            Self::Doctor => {
+                let folder = gateway.page.folders.lock().last().cloned().unwrap_or(desk.folder);
+                json!(crate::doctor::examine(&gateway.home, pipeline.clone(), &folder).await?)
+            }
         })
     }
+}
+
+async fn stored<T: Serialize + Send + 'static>(
+    gateway: &Gateway,
+    job: impl FnOnce(&Store) -> barbless_store::Result<T> + Send + 'static,
+) -> Result<Value> {
+    read(gateway, move |sessions| sessions.stored(job)).await
 }
 
 async fn read<T: Serialize + Send + 'static>(
