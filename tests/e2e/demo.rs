@@ -12,6 +12,7 @@ fn the_demo_shows_each_step_and_leaves_nothing() {
         .says("no hook file and no restart")
         .says("TOKEN_MISSING")
         .says("paired by id, verified")
-        .says("public key alone");
+        .says("public key alone")
+        .says("claude in shop is waiting");
     assert_eq!(std::fs::read_dir(&world.project).unwrap().count(), 0);
 }

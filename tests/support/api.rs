@@ -46,6 +46,7 @@ impl Message {
 
     /// Asserts the status, and `text` in the error.
     #[track_caller]
+    #[allow(clippy::wrong_self_convention, reason = "an assertion, chained like the others")]
     pub fn is_error(self, status: u16, text: &str) -> Self {
         let response = self.has_status(status);
         assert!(response.json()["error"].as_str().unwrap().contains(text), "{text:?}: {}", response.json());
@@ -136,4 +137,17 @@ impl Iterator for Stream {
             }
         }
     }
+}
+
+/// Writes many large events of no session straight into the store, as sending them would take long.
+pub fn add_events(world: &World, count: i64) {
+    let statements = format!(
+        "BEGIN IMMEDIATE;
+         WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count})
+         INSERT INTO events SELECT NULL, unixepoch() * 1000000, NULL, NULL FROM n;
+         INSERT INTO timeline (serial, agent, source, event, native_event, trimmed_bytes)
+         SELECT serial, 'a', 'api', hex(zeroblob(100)), hex(zeroblob(100)), 0 FROM events ORDER BY serial DESC LIMIT {count};
+         COMMIT"
+    );
+    rusqlite::Connection::open(world.home.join("store.db")).unwrap().execute_batch(&statements).unwrap();
 }

@@ -12,7 +12,7 @@ use crate::context::Context;
 const OTHER_VARIABLES: &[&str] = &["BARBLESS_HOOK_SESSION", "BARBLESS_HOOK_EVENT", "BARBLESS_HOOK_NAME", "AI_AGENT"];
 
 fn variables() -> impl Iterator<Item = &'static [&'static str]> {
-    AGENTS.iter().map(|agent| agent.session_variables()).chain([OTHER_VARIABLES])
+    AGENTS.iter().map(|agent| agent.session_variables()).chain([OTHER_VARIABLES, &[crate::commands::SESSION_VARIABLE]])
 }
 
 /// The variable that shows that this runs in an agent's session, if it does.

@@ -10,7 +10,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::Gateway;
+use crate::sessions::Question;
+use crate::{Gateway, Outside};
 
 /// A request to the daemon.
 #[derive(Debug, Serialize, Deserialize)]
@@ -36,6 +37,12 @@ pub enum Control {
         /// Whether to let it through the next time.
         allow: bool,
     },
+    /// The sessions, or one of them.
+    Sessions(Question),
+    /// Takes an event from `launch` or `emit`.
+    Emit(Box<Outside>),
+    /// Stores what is queued, and reads again which collector the owner has named.
+    OtlpChanged,
 }
 
 impl Control {
@@ -73,6 +80,13 @@ impl Control {
 pub(crate) async fn serve(gateway: &Gateway, body: &[u8]) -> Result<Value, String> {
     match serde_json::from_slice(body).map_err(|_| "the daemon is of another version; restart it")? {
         Control::PageLink(folder) => Ok(json!(gateway.page.link(gateway.pipeline.project_root(&folder)))),
+        Control::Sessions(question) => Ok(json!(gateway.read(move |sessions| sessions.answer(&question)).await?)),
+        Control::Emit(event) => gateway.emit(*event).await.map(|()| Value::Null),
+        Control::OtlpChanged => {
+            gateway.flush().await;
+            gateway.otlp_changed.notify_one();
+            Ok(Value::Null)
+        }
         other => other.answer(&gateway.pipeline).await,
     }
 }

@@ -45,7 +45,7 @@ async fn answer(
     }
     let suppressed = envelope.capture_off.as_ref().map(|mark| (mark, plan.project().to_string_lossy().into_owned()));
     let mut verdict = plan.run().await.verdict.within(&event);
-    gateway.handover.conclude(agent, &event, &mut verdict);
+    let trimmed = gateway.handover.conclude(agent, &event, &mut verdict);
 
     if event.kind == Some(EventKind::Prompt) {
         verdict.notices.extend(gateway.home.tell_failures());
@@ -59,6 +59,6 @@ async fn answer(
         return Ok(Answer::Done(agent.reply(&event, &verdict)));
     }
     let reply = agent.reply(&event, &verdict);
-    gateway.recorder.note(began, event, verdict, body.clone());
+    gateway.recorder.note(began, event, verdict, trimmed, body.clone());
     Ok(Answer::Done(reply))
 }

@@ -73,14 +73,18 @@ impl Handover {
         }
     }
 
-    /// Acts on an event that the hooks have answered.
-    pub(crate) fn conclude(&self, agent: &dyn Agent, event: &Event, verdict: &mut Verdict) {
+    /// Acts on an event that the hooks have answered, and gives by how many bytes its output was newly trimmed.
+    pub(crate) fn conclude(&self, agent: &dyn Agent, event: &Event, verdict: &mut Verdict) -> u64 {
         if event.kind == Some(EventKind::SessionEnd) {
-            return self.end(&event.session);
+            self.end(&event.session);
+            return 0;
         }
-        let (Some(tool), Some(command)) = (&event.tool, verdict.command.as_deref().or(event.command())) else { return };
+        let (Some(tool), Some(command)) = (&event.tool, verdict.command.as_deref().or(event.command())) else {
+            return 0;
+        };
+        let mut trimmed = 0;
         if let Some(output) = verdict.output.as_ref().or(tool.output.as_ref()) {
-            Saving::all_in(output).for_each(|saving| self.count(&event.session, saving));
+            Saving::all_in(output).for_each(|saving| self.count(&event.session, saving, &mut trimmed));
         }
         match agent.route() {
             Route::ExitTrap => self.mark(event, command, tool.background),
@@ -90,6 +94,7 @@ impl Handover {
             }
             Route::Relay | Route::Reply => {}
         }
+        trimmed
     }
 
     fn with_session(&self, id: &str, job: impl FnOnce(&mut Session)) {
@@ -113,12 +118,13 @@ impl Handover {
         }
     }
 
-    fn count(&self, id: &str, saving: Saving) {
+    fn count(&self, id: &str, saving: Saving, trimmed: &mut u64) {
         let Some(folder) = Kept::holding(&saving.file, id) else { return };
         self.with_session(id, |session| {
             session.folders.insert(folder);
             let (Saved { outputs, bytes }, more) = (Saved::read(&self.home), saving.bytes);
             if session.counted.insert(saving) {
+                *trimmed = trimmed.saturating_add(more);
                 let saved = Saved { outputs: outputs + 1, bytes: bytes.saturating_add(more) };
                 // Only a figure is at stake.
                 let _ = write_private(&self.home.join(SAVED), &serde_json::to_vec(&saved).expect("it is JSON"));

@@ -10,6 +10,8 @@ pub mod environment;
 mod events;
 mod handover;
 mod keeper;
+pub mod otlp;
+mod outside;
 mod page;
 mod recorder;
 mod server;
@@ -27,6 +29,7 @@ use barbless_pipeline::Pipeline;
 use barbless_store::Writer;
 pub use handover::{Saved, background_mark};
 pub use keeper::keeper;
+pub use outside::Outside;
 
 /// How long a daemon that is stopping waits for requests, and then for hooks in the background.
 const GRACE: Duration = Duration::from_secs(2);
@@ -47,6 +50,7 @@ struct Gateway {
     recorder: recorder::Recorder,
     sessions: Arc<sessions::Sessions>,
     access: api::Access,
+    otlp_changed: tokio::sync::Notify,
     /// Turns true when the daemon stops, which ends its streams.
     stopping: tokio::sync::watch::Sender<bool>,
     home: Home,
@@ -106,6 +110,7 @@ pub fn run(home: &Home, port: Option<u16>, starter: Starter) -> Result<()> {
         recorder: recorder::Recorder::new(&token),
         sessions: Arc::new(sessions::Sessions::new(home)),
         access: api::Access::new(token, endpoint.address),
+        otlp_changed: Default::default(),
         stopping: Default::default(),
         home: home.clone(),
         twins: twins::Twins::default(),
@@ -156,6 +161,8 @@ async fn serve(home: &Home, endpoint: Endpoint, listener: TcpListener, gateway: 
             tokio::time::sleep(Duration::from_secs(600)).await;
         }
     });
+
+    tokio::spawn(otlp::serve(gateway.clone()));
 
     let orphaned = async {
         for minute in (0u64..).take_while(|_| home.daemon_pid() == Some(endpoint.pid)) {

@@ -26,6 +26,8 @@ struct Served {
     took: Duration,
     event: Event,
     verdict: Verdict,
+    /// By how much its output was trimmed, on the way to the agent or in the reply.
+    trimmed: u64,
     /// The request: an envelope and the payload.
     body: Bytes,
 }
@@ -54,9 +56,9 @@ impl Recorder {
     }
 
     /// Queues an event that was begun on at `began`. This copies nothing and wakes nobody.
-    pub(crate) fn note(&self, began: Instant, event: Event, verdict: Verdict, body: Bytes) {
+    pub(crate) fn note(&self, began: Instant, event: Event, verdict: Verdict, trimmed: u64, body: Bytes) {
         let took = began.elapsed();
-        self.served.lock().push(Served { received_at: Timestamp::now() - took, took, event, verdict, body });
+        self.served.lock().push(Served { received_at: Timestamp::now() - took, took, event, verdict, trimmed, body });
     }
 }
 
@@ -108,7 +110,7 @@ impl Gateway {
             || name.contains(char::is_control)
             || name.starts_with(['/', '\\'])
             || name.contains("://");
-        if is_text || self.pipeline.holds_secret(name) {
+        if is_text || self.pipeline.mask(name) != name {
             return format!("~{}", hex::encode(self.recorder.key.reference(&["identifier", name])));
         }
         name.to_owned()
@@ -130,9 +132,7 @@ impl Gateway {
             ..Entry::default()
         };
         if let (Some(session), None) = (&entry.session, &entry.subagent) {
-            // Only an agent's own hook is believed about which file to read.
-            let transcript = || Outline::of(payload).ok().filter(|_| source == "hook")?.text("transcript_path");
-            self.sessions.remember(session, &event.cwd, transcript);
+            self.sessions.remember(session, &event.cwd, event.transcript.as_deref());
         }
         Delivery {
             entry,
@@ -142,17 +142,16 @@ impl Gateway {
         }
     }
 
-    fn delivery_of(&self, Served { received_at, took, event, verdict, body }: Served) -> Delivery {
-        let (envelope, payload) = Envelope::unpack(&body).expect("it was unpacked to be served");
-        let source = if envelope.agent == event.agent { "hook" } else { "outside" };
-        let mut delivery = self.delivery(source, &event, matches!(verdict.decision, Decision::Refuse(_)), payload);
+    fn delivery_of(&self, Served { received_at, took, event, verdict, trimmed, body }: Served) -> Delivery {
+        let (_, payload) = Envelope::unpack(&body).expect("it was unpacked to be served");
+        let mut delivery = self.delivery("hook", &event, matches!(verdict.decision, Decision::Refuse(_)), payload);
         let output = event.tool.and_then(|tool| tool.output);
-        let trimmed = output.zip(verdict.output).map_or(0, |(old, new)| old.len().saturating_sub(new.len()));
+        let shortened = output.zip(verdict.output).map_or(0, |(old, new)| old.len().saturating_sub(new.len()));
         delivery.entry = Entry {
             received_at,
             decision: Some(verdict.decision.name().to_owned()),
             microseconds: Some(took.as_micros() as i64),
-            trimmed_bytes: trimmed as i64,
+            trimmed_bytes: trimmed.max(shortened as u64).min(u32::MAX.into()) as i64,
             ..delivery.entry
         };
         delivery
@@ -190,6 +189,14 @@ impl Gateway {
                 unwritten.extend_from_slice(&batch[batch.len().saturating_sub(MAX_UNWRITTEN)..]);
             }
         }
+    }
+
+    /// Stores one event after all that are queued, unless it is a redelivery, and says whether it did.
+    pub(crate) async fn store_event(&self, delivery: Delivery) -> Written<bool> {
+        self.flush().await;
+        let stored = self.write(move |writing| writing.store.append_event(&delivery)).await?;
+        self.recorder.written.send_replace(());
+        Ok(stored)
     }
 
     /// Removes what is too old to keep.

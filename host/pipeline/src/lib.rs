@@ -117,9 +117,14 @@ impl Pipeline {
         mask::Masks::default().json(&self.secrets.current().masker, value)
     }
 
-    /// Whether masking would change `text`.
-    pub fn holds_secret(&self, text: &str) -> bool {
-        mask::Masks::default().text(&self.secrets.current().masker, text) != text
+    /// `text` with its secrets masked.
+    pub fn mask(&self, text: &str) -> String {
+        mask::Masks::default().text(&self.secrets.current().masker, text)
+    }
+
+    /// The name of this machine.
+    pub fn host(&self) -> &str {
+        &self.host
     }
 
     /// Loads and compiles what the first event would otherwise wait for.

@@ -25,6 +25,7 @@ pub use capability::Services;
 pub use capability::network::{Destination, fetch};
 pub use capability::output::ToolOutput;
 pub use capability::process::lane_of;
+pub use capability::process::run_process;
 pub use capability::state::{Private, Values};
 pub use compiler::compile_apart;
 pub use editor::{Edit, Editor};

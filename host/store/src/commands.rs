@@ -7,22 +7,48 @@ use rusqlite::{OptionalExtension, params};
 use crate::{Error, Result, Store};
 
 /// Programs that would turn their arguments or their input, which is the event, into any command at all.
-const SHELLS: &[&str] =
-    &["sh", "bash", "dash", "zsh", "ksh", "csh", "tcsh", "fish", "cmd", "powershell", "pwsh", "env"];
+const SHELLS: &[&str] = &[
+    "sh",
+    "ash",
+    "bash",
+    "dash",
+    "zsh",
+    "ksh",
+    "mksh",
+    "csh",
+    "tcsh",
+    "fish",
+    "cmd",
+    "powershell",
+    "pwsh",
+    "env",
+    "xargs",
+];
+/// Programs that run another, which their arguments name.
+const WRAPPERS: &[&str] =
+    &["busybox", "doas", "flock", "ionice", "nice", "nohup", "setsid", "stdbuf", "sudo", "time", "timeout"];
 
 fn purpose(name: &str) -> Vec<u8> {
     format!("command {name}").into_bytes()
 }
 
+/// Whether a program is one of `names`, by its own name or by that of the file that it links to.
+fn is_one_of(program: &Path, names: &[&str]) -> bool {
+    let is_named =
+        |path: &Path| path.file_stem().is_some_and(|stem| names.iter().any(|name| stem.eq_ignore_ascii_case(name)));
+    is_named(program) || program.is_absolute() && program.canonicalize().is_ok_and(|real| is_named(&real))
+}
+
 /// Checks that `argv` is a program by its absolute path and plain arguments.
 fn check_policy(argv: &[String]) -> Result<()> {
     let program = Path::new(argv.first().map_or("", String::as_str));
-    let is_shell = program.file_stem().is_some_and(|stem| SHELLS.iter().any(|shell| stem.eq_ignore_ascii_case(shell)));
-    let shell_shaped = argv.iter().find(|word| word.contains([';', '|', '&', '<', '>', '`', '$', '\n', '\0']));
+    let is_shell = is_one_of(program, SHELLS)
+        || is_one_of(program, WRAPPERS) && argv[1..].iter().any(|word| is_one_of(Path::new(word), SHELLS));
+    let shell_shaped = argv.iter().position(|word| word.contains([';', '|', '&', '<', '>', '`', '$', '\n', '\0']));
     Err(Error::Invalid(match shell_shaped {
         _ if !program.is_absolute() => "a registered command names its program by an absolute path".into(),
         _ if is_shell => "a registered command cannot be a shell; register the script itself".into(),
-        Some(word) => format!("{word:?} looks like shell syntax, but a registered command runs without a shell"),
+        Some(at) => format!("word {} looks like shell syntax, but a registered command runs without a shell", at + 1),
         None => return Ok(()),
     }))
 }
@@ -48,7 +74,8 @@ impl Store {
             Error::Invalid(format!("no command is registered as {name:?}; see `barbless commands register --help`"))
         })?;
         let plain = self.custody()?.unseal(&purpose(name), &sealed)?;
-        let argv: Vec<_> = String::from_utf8_lossy(&plain).split('\0').map(str::to_owned).collect();
+        let plain = str::from_utf8(&plain).map_err(|_| Error::Invalid(format!("the command {name:?} is damaged")))?;
+        let argv: Vec<_> = plain.split('\0').map(str::to_owned).collect();
         check_policy(&argv).map(|()| argv)
     }
 

@@ -5,7 +5,9 @@ use std::time::Instant;
 
 use anyhow::{Context as _, Result, ensure};
 use barbless_channel::{Home, Side};
+use barbless_daemon::control::Control;
 use barbless_daemon::doctor::{Sent, send_event};
+use barbless_daemon::sessions::{Found, Question};
 use barbless_install::Installation;
 use barbless_store::{Proof, Store};
 use serde_json::{Value, json};
@@ -91,6 +93,8 @@ pub fn run() -> Result<()> {
     let proved = stage.proof("Ship the fix.", "Opened a pull request.")?;
     step("proof", "of that turn, for a stranger", &proved, started.elapsed().as_secs_f64() * 1000.0)?;
 
+    say!("{:11}{:<10} {}", "", "session", stage.session()?);
+
     std::fs::remove_file(stage.home.join("gateway.token"))?;
     let started = Instant::now();
     let failure = stage.before_tool("make deploy").err().context("the tool was not held up")?;
@@ -165,6 +169,17 @@ impl Stage {
         ensure!(!std::fs::read_to_string(self.home.join("hooks.json"))?.contains(template), "the hook was added");
         let reply: Value = serde_json::from_slice(&output.stdout)?;
         Ok((reply["proposal"].as_str().context("there is no proposal")?.to_owned(), time))
+    }
+
+    fn session(&self) -> Result<String> {
+        let found = Control::Sessions(Question { id: Some("demo".into()), limit: 1 }).send(&self.home)?;
+        let Some(Found::One(detail, _)) = found else { anyhow::bail!("the session was not recorded") };
+        let (session, state) = (&detail.session, json!(detail.session.status.state));
+        let (project, state) = (session.project.as_deref().unwrap_or_default(), state.as_str().unwrap_or_default());
+        Ok(format!(
+            "{} in {project} is {state}, after {} events stored without their text",
+            session.agent, session.events
+        ))
     }
 
     fn verified_receipt(&self) -> Result<String> {

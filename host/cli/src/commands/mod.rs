@@ -5,6 +5,7 @@ mod capture;
 mod daemon;
 mod demo;
 mod doctor;
+mod emit;
 mod forget;
 mod given;
 mod hooks;
@@ -13,6 +14,8 @@ mod judge;
 mod once;
 mod mount;
 mod mcp;
+mod launch;
+mod otlp;
 mod plugin;
 mod proposals;
 mod receipts;
@@ -22,10 +25,12 @@ mod secrets;
 mod service;
 mod setup;
 mod status;
+mod sessions;
 mod trim;
 mod ui;
 
 use anyhow::Result;
+pub use emit::SESSION_VARIABLE;
 
 use crate::context::Context;
 
@@ -78,6 +83,15 @@ pub enum Command {
     Plugin(plugin::Command),
     /// Serve the tools with which an agent proposes hooks, by MCP on standard input and output
     Mcp,
+    /// Show what each agent is doing
+    Sessions(sessions::Arguments),
+    /// Run an agent that has no hooks, and report what it does
+    Launch(launch::Launch),
+    /// Send one event from a script
+    Emit(emit::Emit),
+    /// Export events to an OpenTelemetry collector
+    #[command(subcommand)]
+    Otlp(otlp::Command),
     /// Keep named secrets, encrypted
     #[command(subcommand)]
     Secrets(secrets::Command),
@@ -121,6 +135,10 @@ impl Command {
             Self::Ui(command) => command.run(context),
             Self::Plugin(command) => command.run(context),
             Self::Mcp => mcp::run(context),
+            Self::Sessions(command) => command.run(context),
+            Self::Launch(command) => command.run(context),
+            Self::Emit(command) => command.run(context),
+            Self::Otlp(command) => command.run(context),
             Self::Secrets(command) => command.run(context),
             Self::Commands(command) => command.run(context),
             Self::Receipts(command) => command.run(context),

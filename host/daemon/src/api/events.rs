@@ -117,8 +117,6 @@ async fn store(
     }
     let prepare = || prepare(&gateway, &body, &sender, &hex::encode(id));
     let delivery = if body.0.len() > QUICK_BYTES { tokio::task::block_in_place(prepare) } else { prepare() }?;
-    gateway.flush().await;
-    let stored = gateway.write(move |writing| writing.store.append_event(&delivery)).await?;
-    gateway.recorder.written.send_replace(());
+    let stored = gateway.store_event(delivery).await?;
     Ok((StatusCode::ACCEPTED, Json(Stored { stored })))
 }

@@ -4,6 +4,7 @@ mod access;
 mod events;
 mod openapi;
 mod pages;
+mod registry;
 mod sessions;
 mod stream;
 
@@ -29,6 +30,7 @@ pub(crate) fn router(gateway: Arc<Gateway>) -> Router {
     let mut api = Api::default();
     events::add(&mut api);
     pages::add(&mut api);
+    registry::add(&mut api);
     sessions::add(&mut api);
     stream::add(&mut api);
     let routes = api.finish().method_not_allowed_fallback(async || {
@@ -59,6 +61,12 @@ impl Problem {
 impl From<String> for Problem {
     fn from(cause: String) -> Self {
         Self(StatusCode::SERVICE_UNAVAILABLE, cause)
+    }
+}
+
+impl From<barbless_store::Error> for Problem {
+    fn from(error: barbless_store::Error) -> Self {
+        error.to_string().into()
     }
 }
 

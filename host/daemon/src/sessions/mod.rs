@@ -1,5 +1,6 @@
 //! What every agent is doing: the store's states, joined with what only memory and the transcripts hold.
 
+mod question;
 mod transcript;
 mod view;
 
@@ -13,6 +14,7 @@ use barbless_pipeline::Place;
 pub use barbless_store::{Day, Entry, Mark, Order};
 use barbless_store::{Result, SessionRow, State, Store};
 use parking_lot::Mutex;
+pub use question::{Found, Question};
 pub use transcript::Tokens;
 use transcript::Transcripts;
 pub(crate) use transcript::claude_folder;
@@ -36,7 +38,7 @@ struct Remembered {
 
 /// The sessions of one home. Its methods read files, so they block; they need no daemon.
 pub struct Sessions {
-    home: Home,
+    pub(crate) home: Home,
     /// Open stores that nobody is reading.
     spare: Mutex<Vec<Store>>,
     remembered: Mutex<HashMap<String, Remembered>>,
@@ -74,11 +76,11 @@ impl Sessions {
     }
 
     /// Notes a session's folder and transcript, unless they are known.
-    pub(crate) fn remember(&self, id: &str, folder: &str, transcript: impl FnOnce() -> Option<String>) {
+    pub(crate) fn remember(&self, id: &str, folder: &str, transcript: Option<&str>) {
         let absolute = |path: &str| Some(PathBuf::from(path)).filter(|path| path.is_absolute());
         self.memory(id, |session| {
             session.folder = session.folder.take().or_else(|| absolute(folder));
-            session.named = session.named.take().or_else(|| absolute(&transcript()?));
+            session.named = session.named.take().or_else(|| absolute(transcript?));
         });
     }
 

@@ -59,6 +59,11 @@ impl Place {
         }
     }
 
+    /// Where git keeps this work tree's own files, if it is one.
+    pub fn git_dir(&self) -> Option<&Path> {
+        self.git_dir.as_deref()
+    }
+
     pub(crate) fn is_repository(&self) -> bool {
         self.git_dir.is_some()
     }

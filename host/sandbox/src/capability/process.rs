@@ -1,6 +1,7 @@
 //! Native processes. One that outlasts its call is killed, with all that it started.
 
 use std::hash::{BuildHasher, RandomState};
+use std::path::Path;
 use std::process::Stdio;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -12,7 +13,7 @@ use tokio::process::Command;
 
 use crate::bindings::process::{Finished, Host, Program};
 use crate::instance::State;
-use crate::wit;
+use crate::{Services, wit};
 
 /// How much of each output stream is kept.
 const MAX_OUTPUT_BYTES: u64 = 1 << 20;
@@ -71,17 +72,7 @@ impl Host for State {
             Program::Barbless(arguments) => [vec![barbless.to_string_lossy().into_owned()], arguments].concat(),
             Program::Registered(name) => access.services.command(&name)?,
         };
-        let (program, arguments) = argv.split_first().ok_or("the command is empty")?;
-        let mut command = Command::new(program);
-        command.args(arguments).current_dir(&origin.folder);
-
-        let secrets = access.services.secrets();
-        for (name, value) in std::env::vars_os() {
-            let (text, value) = (name.to_string_lossy(), value.to_string_lossy());
-            if secrets.iter().any(|(secret, held)| *secret == text || value.contains(held)) {
-                command.env_remove(&name);
-            }
-        }
+        let mut command = prepare(&argv, Path::new(&origin.folder), &*access.services)?;
         for (name, value) in values {
             if !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
                 return Err(format!("{name:?} cannot be part of a variable's name"));
@@ -92,8 +83,37 @@ impl Host for State {
         command.env("BARBLESS_BIN", barbless).env("BARBLESS_HOME", access.services.home());
         finish(command, stdin)
             .await
-            .map_err(|error| format!("{program} cannot be run in the session's folder: {error}"))
+            .map_err(|error| format!("{} cannot be run in the session's folder: {error}", argv[0]))
     }
+}
+
+/// A process in `folder`, with no named secret in its environment.
+fn prepare(argv: &[String], folder: &Path, services: &dyn Services) -> Result<Command, String> {
+    let (program, arguments) = argv.split_first().ok_or("the command is empty")?;
+    let mut command = Command::new(program);
+    command.args(arguments).current_dir(folder);
+    let secrets = services.secrets();
+    for (name, value) in std::env::vars_os() {
+        let (text, value) = (name.to_string_lossy(), value.to_string_lossy());
+        if secrets.iter().any(|(secret, held)| *secret == text || value.contains(held)) {
+            command.env_remove(&name);
+        }
+    }
+    Ok(command)
+}
+
+/// Runs a process that the owner approved, as a hook's would run. Gives its exit status, output and error output.
+pub async fn run_process(
+    argv: &[String],
+    folder: &Path,
+    services: &dyn Services,
+    input: String,
+) -> Result<(Option<i32>, String, String), String> {
+    let mut command = prepare(argv, folder, services)?;
+    // It is not the owner, and this tells the command line so.
+    command.env("BARBLESS_HOOK_NAME", "api").env("BARBLESS_HOME", services.home());
+    let done = finish(command, input).await.map_err(|error| format!("{} cannot be run: {error}", argv[0]))?;
+    Ok((done.exit_code, done.stdout, done.stderr))
 }
 
 async fn finish(mut command: Command, input: String) -> std::io::Result<Finished> {

@@ -1,12 +1,14 @@
 //! What agents did and are doing: events, their timeline, the state of each session, and totals for each day.
 
 mod append;
+mod export;
 mod read;
 mod state;
 
 use std::str::FromStr;
 
 pub use append::{Delivery, EVENTS_KEPT, SESSIONS_KEPT};
+pub use export::Exported;
 use jiff::Timestamp;
 pub use read::{Day, Mark, Order, SessionRow, SubagentRow};
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
