@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 use crate::support::server::{Message, Server, response};
 
 pub const ANSWER: &str = "That is all.";
+/// The prompt for a subagent that is started by the first call, and makes the others.
+pub const SUBTASK: &str = "Take over the remaining steps.";
 
 /// One call of a tool: its name and its input.
 pub type Call = (&'static str, Value);
@@ -33,7 +35,12 @@ pub fn start(calls: Vec<Call>) -> Server {
 fn next_call<'a>(calls: &'a [Call], request: &Message) -> Option<(usize, &'a Call)> {
     let text = String::from_utf8_lossy(&request.body);
     let offers_tools = text.contains(r#""tools":[{"#);
-    calls.iter().enumerate().find(|(index, _)| offers_tools && !text.contains(&call_id(*index)))
+    let is_subagent = text.contains(SUBTASK) && !text.contains(crate::driver::PROMPT);
+    calls
+        .iter()
+        .enumerate()
+        .skip(is_subagent.into())
+        .find(|(index, _)| offers_tools && !text.contains(&call_id(*index)))
 }
 
 fn call_id(index: usize) -> String {

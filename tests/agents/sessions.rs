@@ -26,7 +26,8 @@ fn a_turn_with_a_subagent_shows_live_on_the_stream() {
         let turn = scope.spawn(|| turn(&world, "claude", calls, unprompted("claude")));
         let mut frames = Vec::new();
         for frame in stream.by_ref() {
-            let shown = (frame.event == "session").then(|| json!([frame.data["state"], frame.data["tree"][0]["state"]]));
+            let shown =
+                (frame.event == "session").then(|| json!([frame.data["state"], frame.data["tree"][0]["state"]]));
             frames.push(frame);
             if shown == Some(json!(["working", "working"])) {
                 std::fs::write(world.project.join("seen"), "").unwrap();
@@ -36,14 +37,22 @@ fn a_turn_with_a_subagent_shows_live_on_the_stream() {
         }
         (turn.join().unwrap(), frames)
     });
-    assert_eq!((turn.done.ok().code, turn.answers), (Some(0), 5));
+    turn.done.ok();
     assert!(world.project.join("seen").exists());
 
-    let last = frames.last().map(|frame| frame.data.clone()).into_iter().chain(stream.map(|frame| frame.data));
-    let session = last.into_iter().find(|session| session["tokens"] == tokens(turn.answers)).unwrap();
+    // The model answered the agent three times, and its subagent twice.
+    let mut later = frames.last().map(|frame| frame.data.clone()).into_iter().chain(stream.map(|frame| frame.data));
+    let session = later.find(|session| session["tokens"] == tokens(3 + 2)).unwrap();
     let [subagent] = &session["tree"].as_array().unwrap()[..] else { panic!("{session}") };
     assert_eq!(
-        json!([subagent["parent"], subagent["kind"], subagent["state"], subagent["tokens"], session["project"], session["branch"]]),
+        json!([
+            subagent["parent"],
+            subagent["kind"],
+            subagent["state"],
+            subagent["tokens"],
+            session["project"],
+            session["branch"]
+        ]),
         json!([session["id"], "general-purpose", "completed", tokens(2), "project", "topic"])
     );
     let transitions = frames.iter().filter(|frame| frame.event == "event" && frame.data["state"].is_string());
@@ -63,6 +72,9 @@ fn each_agents_tokens_are_the_models_even_with_no_daemon() {
         turn.done.ok();
         world.barbless(&["daemon", "stop", "--yes"]).ok();
         let session = &world.barbless(&["sessions", "--json"]).ok().json()[0];
-        assert_eq!(json!([session["agent"], session["project"], session["tokens"]]), json!([agent, "project", tokens(3)]));
+        assert_eq!(
+            json!([session["agent"], session["project"], session["tokens"]]),
+            json!([agent, "project", tokens(3)])
+        );
     }
 }

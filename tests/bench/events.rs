@@ -56,7 +56,10 @@ fn storing() {
     for round in 0..ROUNDS {
         let (count, rate) = load(&api, 202, |client, serial| {
             let (head, body) = (api.credentials(), &bodies[client]);
-            format!("POST /api/hooks/event HTTP/1.1\r\n{head}x-delivery-id: {round}-{serial}\r\ncontent-length: {}\r\n\r\n{body}", body.len())
+            format!(
+                "POST /api/hooks/event HTTP/1.1\r\n{head}x-delivery-id: {round}-{serial}\r\ncontent-length: {}\r\n\r\n{body}",
+                body.len()
+            )
         });
         acknowledged += count;
         stored.push(rate);
@@ -67,7 +70,10 @@ fn storing() {
     let count = "SELECT count(*) FROM timeline JOIN events USING (serial) WHERE source = 'api'";
     assert_eq!(store.query_row(count, [], |row| row.get(0)), Ok(acknowledged as i64), "some were lost");
     let (stored, empty) = (median(stored), median(empty));
-    println!("{CLIENTS} clients: {stored:.0} stored events a second, {:.2}x an empty route's {empty:.0}", stored / empty);
+    println!(
+        "{CLIENTS} clients: {stored:.0} stored events a second, {:.2}x an empty route's {empty:.0}",
+        stored / empty
+    );
     println!("all {acknowledged} that were acknowledged are in the store after kill -9");
 }
 
@@ -98,7 +104,11 @@ fn listing() {
         assert_eq!(page.json().as_array().unwrap().len(), 100);
     }
     let [small, large] = times.map(median);
-    println!("listing 100 sessions with a million events: {:.2}x the {:.2} ms with a thousand", large / small, small * 1e3);
+    println!(
+        "listing 100 sessions with a million events: {:.2}x the {:.2} ms with a thousand",
+        large / small,
+        small * 1e3
+    );
 }
 
 fn main() {

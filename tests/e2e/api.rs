@@ -4,7 +4,7 @@ use std::io::Write;
 
 use serde_json::{Value, json};
 
-use crate::support::api::Api;
+use crate::support::api::{Api, add_events};
 use crate::support::server::{Message, Server};
 use crate::support::{SESSION, World, eventually};
 
@@ -200,6 +200,7 @@ fn old_events_are_pruned_but_their_session_and_receipts_stay() {
     eventually("the events are pruned", || api.timeline(SESSION, "id") == json!([]));
     api.get("/api/sessions/another/events").is_error(404, "no session");
     api.get("/api/sessions/another").is_error(404, "no session");
+    api.get("/api/sessions/%ff").is_error(404, "no session");
     assert_eq!(world.receipts().len(), 1);
     api.deliver("", &event("Stop", SESSION));
     assert_eq!(api.timeline(SESSION, "id"), json!([3]));
@@ -232,16 +233,7 @@ fn a_reader_that_does_not_read_delays_no_hook_and_misses_nothing() {
     let world = World::new();
     let api = world.api();
     // Far more than the sockets' buffers hold.
-    let store = rusqlite::Connection::open(world.home.join("store.db")).unwrap();
-    api.deliver("", &event("Stop", "s"));
-    store
-        .execute_batch(&format!(
-            "WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < {EVENTS})
-             INSERT INTO events SELECT i, (SELECT received FROM events), NULL, NULL FROM n;
-             INSERT INTO timeline SELECT serial, NULL, 'a', 'api', hex(zeroblob(100)), hex(zeroblob(100)), NULL, NULL, NULL,
-             NULL, 0, NULL FROM events WHERE serial > 1"
-        ))
-        .unwrap();
+    add_events(&world, EVENTS);
     let stalled = api.stream("last-event-id: 0\r\n");
     for _ in 0..5 {
         world.shell("claude", "ls").goes_on();

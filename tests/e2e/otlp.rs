@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
+use crate::support::api::add_events;
 use crate::support::server::{Server, response};
 use crate::support::{SESSION, World, eventually, run, write};
 
@@ -50,7 +51,10 @@ fn only_new_events_are_exported_while_it_is_on_and_without_text() {
     world.barbless(&["otlp", "on", "-y", &collector.url("/v1/logs")]).ok();
     emit(&world, "again");
     assert_eq!(collector.wait_for(2)[1].target(), "/v1/logs");
-    assert_eq!(records(&collector).iter().map(|record| record["eventName"].clone()).collect::<Value>(), json!(["barbless.tool.before", "barbless.again"]));
+    assert_eq!(
+        records(&collector).iter().map(|record| record["eventName"].clone()).collect::<Value>(),
+        json!(["barbless.tool.before", "barbless.again"])
+    );
 }
 
 #[test]
@@ -86,7 +90,7 @@ fn a_collector_that_hangs_delays_no_hook_and_the_queue_is_bounded() {
     collector.wait_for(1);
     world.shell("claude", "ls").goes_on();
     world.api().json("/api/sessions");
-    crate::support::api::add_events(&world, 12_000);
+    add_events(&world, 12_000);
     drop(closed);
     emit(&world, "last");
     eventually("all is dealt with", || status(&world)["waiting"] == 0);

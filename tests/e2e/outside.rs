@@ -11,7 +11,8 @@ use crate::support::{BARBLESS, World, eventually, run, signal, write};
 
 /// A world whose hooks add a line for each event to a file outside the project.
 fn world() -> World {
-    let events = ["session.start", "session.end", "files.changed", "git.commit", "port.opened", "agent.error", "turn.end"];
+    let events =
+        ["session.start", "session.end", "files.changed", "git.commit", "port.opened", "agent.error", "turn.end"];
     let command = "echo {agent} {event} {paths}{commit}{port} {text} >> \"$HOME/fired\"";
     let world = World::with_hooks(json!([{ "event": events, "do": "run", "with": { "command": command } }]));
     world.start();
@@ -37,6 +38,14 @@ fn only_session(world: &World) -> (Value, Value) {
 /// Launches a script, and gives the first line that it prints.
 fn launch(world: &World, script: &str) -> (Child, String) {
     let mut command = world.barbless_command(&["launch", "--", "sh", "-c", script]);
+    // SAFETY: `signal` may be called between fork and exec. Whoever runs the tests may have these two ignored.
+    unsafe {
+        command.pre_exec(|| {
+            libc::signal(libc::SIGINT, libc::SIG_DFL);
+            libc::signal(libc::SIGHUP, libc::SIG_DFL);
+            Ok(())
+        })
+    };
     let mut child = command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let mut line = String::new();
     BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
@@ -47,12 +56,20 @@ fn launch(world: &World, script: &str) -> (Child, String) {
 fn the_programs_streams_and_exit_status_are_untouched() {
     let world = world();
     let script = "cat; echo \"$1\" >&2; exit 7";
-    let done = run(&mut world.barbless_command(&["launch", "--agent", "aider", "--", "sh", "-c", script, "sh", "--json"]), "in\x1b");
+    let done = run(
+        &mut world.barbless_command(&["launch", "--agent", "aider", "--", "sh", "-c", script, "sh", "--json"]),
+        "in\x1b",
+    );
     assert_eq!((done.code, &*done.stdout, &*done.stderr), (Some(7), "in\x1b", "--json\n"));
     let (session, events) = only_session(&world);
     assert_eq!(events, json!(["session.start", "agent.error", "session.end"]));
-    assert_eq!(json!([session["agent"], session["state"], session["project"]]), json!(["aider", "completed", "project"]));
-    ["aider session.start", "sh exited with status 7", "aider session.end"].iter().for_each(|text| wait_for(&world, text));
+    assert_eq!(
+        json!([session["agent"], session["state"], session["project"]]),
+        json!(["aider", "completed", "project"])
+    );
+    ["aider session.start", "sh exited with status 7", "aider session.end"]
+        .iter()
+        .for_each(|text| wait_for(&world, text));
 
     assert_eq!(world.barbless(&["launch", "--", "no-such-program"]).says("cannot run no-such-program").code, Some(127));
     world.barbless(&["launch", "--", BARBLESS, "daemon", "stop", "-y"]).fails_with("is for the owner");
@@ -102,12 +119,20 @@ fn changed_files_and_commits_are_reported() {
     ["old.txt", "src/canary.rs"].iter().for_each(|text| wait_for(&world, text));
 
     let commit = "git -c user.name=test -c user.email=test@example.com commit -q --allow-empty -m 'Fix it'";
-    writeln!(input, "git checkout -qb topic; {commit}; git rev-parse HEAD > ../made; git checkout -q main; echo > last.txt").unwrap();
+    writeln!(
+        input,
+        "git checkout -qb topic; {commit}; git rev-parse HEAD > ../made; git checkout -q main; echo > last.txt"
+    )
+    .unwrap();
     drop(input);
     assert!(child.wait().unwrap().success());
     let made = fs::read_to_string(world.user_home.join("made")).unwrap();
     [&format!("sh git.commit {} Fix it", made.trim()), "last.txt"].iter().for_each(|text| wait_for(&world, text));
-    assert!(["build", "a.log", "same.txt", ".git"].iter().all(|text| !fired(&world).contains(text)), "{}", fired(&world));
+    assert!(
+        ["build", "a.log", "same.txt", ".git"].iter().all(|text| !fired(&world).contains(text)),
+        "{}",
+        fired(&world)
+    );
     assert_eq!(only_session(&world).1.to_string().matches("git.commit").count(), 1);
     assert!(world.files_holding("canary").is_empty());
 }
@@ -117,7 +142,10 @@ fn changed_files_and_commits_are_reported() {
 fn a_port_that_a_descendant_opens_is_reported_and_no_other() {
     let (world, served) = (world(), World::new());
     // A daemon of another home stands in for a server that detaches itself.
-    let serve = format!("env -u BARBLESS_SESSION '{BARBLESS}' daemon run --home '{}' & read line; kill $!", served.home.display());
+    let serve = format!(
+        "env -u BARBLESS_SESSION '{BARBLESS}' daemon run --home '{}' & read line; kill $!",
+        served.home.display()
+    );
     let (mut child, listening) = launch(&world, &serve);
     let _unrelated = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     wait_for(&world, &format!("port.opened {}", listening.rsplit(':').next().unwrap()));
@@ -130,7 +158,7 @@ fn emit_fires_the_same_hooks_and_joins_the_session_that_it_runs_in() {
     let world = world();
     world.kill_daemon();
     world.barbless(&["emit", "files.changed", "--path", "a.rs", "--text", "-$(x)"]).ok();
-    wait_for(&world, "script files.changed a.rs -$(x)");
+    wait_for(&world, &format!("script files.changed {}/a.rs -$(x)", world.project.display()));
     world.barbless(&["launch", "--agent", "bot", "--", BARBLESS, "emit", "turn.end"]).ok();
     wait_for(&world, "bot turn.end");
     let (session, events) = only_session(&world);
@@ -145,8 +173,13 @@ fn emit_fires_the_same_hooks_and_joins_the_session_that_it_runs_in() {
 
 #[test]
 fn a_hook_that_emits_its_own_event_does_not_loop() {
-    let world = World::with_hooks(json!([{ "id": "echo", "event": "git.commit", "do": "barbless", "with": { "args": ["emit", "git.commit"] } }]));
+    let world = World::with_hooks(
+        json!([{ "id": "echo", "event": "git.commit", "do": "barbless", "with": { "args": ["emit", "git.commit"] } }]),
+    );
     world.barbless(&["emit", "git.commit", "--session", "s"]).ok();
     eventually("the hook has run", || !world.runs("echo").is_empty());
-    assert_eq!((world.api().timeline("s", "event"), world.runs("echo").len()), (json!(["git.commit", "git.commit"]), 1));
+    assert_eq!(
+        (world.api().timeline("s", "event"), world.runs("echo").len()),
+        (json!(["git.commit", "git.commit"]), 1)
+    );
 }

@@ -50,7 +50,10 @@ fn a_run_grant_runs_its_rows_once() {
     assert_eq!(ran(&world), "");
 
     let results = api.post("/api/hooks/run", &json!({ "grant": grant, "event": { "a": 1 } })).has_status(200).json();
-    assert_eq!(results[0], json!({ "name": "two", "exit_code": 3, "stdout": "{\"a\":1}", "stderr": "\n", "problem": null }));
+    assert_eq!(
+        results[0],
+        json!({ "name": "two", "exit_code": 3, "stdout": "{\"a\":1}", "stderr": "\n", "problem": null })
+    );
     fire(&api, &grant).is_error(403, "used");
     world.kill_daemon();
     fire(&world.api(), &grant).is_error(403, "used");
@@ -63,7 +66,8 @@ fn of_racing_uses_of_a_grant_one_runs() {
     for round in 1..=3 {
         let (grant, start) = (grant(&world, &["run", "one"]), std::sync::Barrier::new(8));
         let race = || (start.wait(), fire(&api, &grant).target().to_owned()).1;
-        let mut statuses = std::thread::scope(|scope| [(); 8].map(|()| scope.spawn(race)).map(|racer| racer.join().unwrap()));
+        let mut statuses =
+            std::thread::scope(|scope| [(); 8].map(|()| scope.spawn(race)).map(|racer| racer.join().unwrap()));
         statuses.sort();
         assert_eq!(statuses, ["200", "403", "403", "403", "403", "403", "403", "403"]);
         assert_eq!(ran(&world), "one\n".repeat(round));
@@ -74,10 +78,19 @@ fn of_racing_uses_of_a_grant_one_runs() {
 fn a_row_that_changed_or_was_tampered_with_stops_the_whole_run() {
     let (world, api, script) = world();
     let changes: [(&dyn Fn(), &str); 5] = [
-        (&|| drop(world.barbless(&["commands", "register", "-y", "two", "--", &script, "changed"]).ok()), "has changed"),
+        (
+            &|| drop(world.barbless(&["commands", "register", "-y", "two", "--", &script, "changed"]).ok()),
+            "has changed",
+        ),
         (&|| drop(world.barbless(&["commands", "rm", "two"]).ok()), "no command is registered"),
-        (&|| tamper(&world, "UPDATE commands SET sealed = (SELECT sealed FROM commands WHERE name = 'one')"), "was changed"),
-        (&|| tamper(&world, "UPDATE commands SET sealed = CAST('/bin/true' AS BLOB) WHERE name = 'two'"), "was changed"),
+        (
+            &|| tamper(&world, "UPDATE commands SET sealed = (SELECT sealed FROM commands WHERE name = 'one')"),
+            "was changed",
+        ),
+        (
+            &|| tamper(&world, "UPDATE commands SET sealed = CAST('/bin/true' AS BLOB) WHERE name = 'two'"),
+            "was changed",
+        ),
         (&|| tamper(&world, "UPDATE commands SET sealed = substr(sealed, 2) WHERE name = 'two'"), "was changed"),
     ];
     for (change, cause) in changes {
@@ -120,7 +133,9 @@ fn a_grant_expires_and_cannot_be_stretched() {
 #[test]
 fn registering_takes_a_grant_for_that_very_command_and_fires_nothing() {
     let (world, api, script) = world();
-    let register = |grant: &str, name: &str, argv: Value| api.post("/api/hooks/register", &json!({ "grant": grant, "name": name, "argv": argv }));
+    let register = |grant: &str, name: &str, argv: Value| {
+        api.post("/api/hooks/register", &json!({ "grant": grant, "name": name, "argv": argv }))
+    };
     let fresh = || grant(&world, &["register", "three", "--", &script, "3"]);
     register("", "three", json!([script, "3"])).has_status(403);
     register(&fresh(), "three", json!([script, "4"])).is_error(403, "something else");
@@ -130,7 +145,14 @@ fn registering_takes_a_grant_for_that_very_command_and_fires_nothing() {
     assert_eq!(api.json("/api/hooks").as_array().unwrap().len(), 2);
 
     let grant = fresh();
-    for argv in [json!([]), json!(["note"]), json!(["/bin/sh", "x"]), json!([script, "a; b"]), json!(["/usr/bin/nice", "bash"]), json!("a b")] {
+    for argv in [
+        json!([]),
+        json!(["note"]),
+        json!(["/bin/sh", "x"]),
+        json!([script, "a; b"]),
+        json!(["/usr/bin/nice", "bash"]),
+        json!("a b"),
+    ] {
         register(&grant, "three", argv).has_status(400);
     }
     register(&grant, "three", json!([script, "3"])).has_status(201);

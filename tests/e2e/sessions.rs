@@ -4,6 +4,8 @@ use std::fs::OpenOptions;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use crate::support::api::Api;
@@ -13,7 +15,12 @@ const PATH: &str = "/api/sessions/session-1";
 
 /// `working`, `waiting`, `permission`, `completed` or `unknown`.
 fn state(of: &Value) -> String {
-    if of["needs_permission"] == true && of["state"] == "waiting" { "permission" } else { of["state"].as_str().unwrap() }.into()
+    if of["needs_permission"] == true && of["state"] == "waiting" {
+        "permission"
+    } else {
+        of["state"].as_str().unwrap()
+    }
+    .into()
 }
 
 /// Delivers a new firing of an event, and gives the session as it is then.
@@ -52,12 +59,23 @@ fn a_turn_through_the_client_works_waits_and_completes() {
         let world = World::new();
         world.init_git("topic");
         let api = world.api();
-        let steps = [("SessionStart", "working"), ("UserPromptSubmit", "working"), ("Stop", "waiting"), ("PreToolUse", "working"), ("SessionEnd", "completed"), ("Stop", "completed"), ("SessionStart", "working")];
+        let steps = [
+            ("SessionStart", "working"),
+            ("UserPromptSubmit", "working"),
+            ("Stop", "waiting"),
+            ("PreToolUse", "working"),
+            ("SessionEnd", "completed"),
+            ("Stop", "completed"),
+            ("SessionStart", "working"),
+        ];
         for (event, expected) in steps {
             world.send(agent, event, json!({})).ok();
             assert_eq!(state(&api.json(PATH)), expected, "{agent} {event}");
         }
-        assert_eq!(api.timeline(SESSION, "state"), json!(["working", null, "waiting", "working", "completed", null, "working"]));
+        assert_eq!(
+            api.timeline(SESSION, "state"),
+            json!(["working", null, "waiting", "working", "completed", null, "working"])
+        );
         let listed = &api.json("/api/sessions")[0];
         assert_eq!(json!([listed["agent"], listed["project"], listed["branch"]]), json!([agent, "project", "topic"]));
     }
@@ -74,7 +92,8 @@ fn a_turn_that_a_hook_keeps_going_is_still_working() {
 fn it_shows_whether_a_session_waits_for_permission() {
     let world = World::new();
     let api = world.api();
-    let (none, reminder, of_a) = (json!({}), json!({ "notification_type": "permission_prompt" }), json!({ "agent_id": "a" }));
+    let (none, reminder, of_a) =
+        (json!({}), json!({ "notification_type": "permission_prompt" }), json!({ "agent_id": "a" }));
     for (event, fields, expected) in [
         ("Something new", &none, "unknown"),
         ("PermissionRequest", &none, "permission"),
@@ -167,9 +186,19 @@ fn the_tree_follows_the_spawning_calls_and_leaves_an_orphan_alone() {
     let row = |node: &Value| json!([node["id"], node["parent"], node["depth"], node["tokens"]["output"]]);
     assert_eq!(
         session["tree"].as_array().unwrap().iter().map(row).collect::<Value>(),
-        json!([["a1", SESSION, 0, 2], ["a4", "a1", 1, 5], ["a2", SESSION, 0, 3], ["a3", null, 0, 4], ["a5", null, 0, 0], ["a6", "a5", 1, 0]])
+        json!([
+            ["a1", SESSION, 0, 2],
+            ["a4", "a1", 1, 5],
+            ["a2", SESSION, 0, 3],
+            ["a3", null, 0, 4],
+            ["a5", null, 0, 0],
+            ["a6", "a5", 1, 0]
+        ])
     );
-    assert_eq!(session["tokens"], json!({ "input": 700, "output": 23, "cache_read": 210, "cache_write": 140, "total": 1073 }));
+    assert_eq!(
+        session["tokens"],
+        json!({ "input": 700, "output": 23, "cache_read": 210, "cache_write": 140, "total": 1073 })
+    );
 
     world.kill_daemon();
     let table = world.barbless(&["sessions"]).ok().says(SESSION).says("waiting").says("shop").says("1073");
@@ -177,7 +206,7 @@ fn the_tree_follows_the_spawning_calls_and_leaves_an_orphan_alone() {
     world.barbless(&["sessions", "sess"]).ok().says("\n  a4 ").says("a3 (parent unknown)").says("turn.end");
     assert_eq!(world.barbless(&["sessions", SESSION, "--json"]).json()["tree"], session["tree"]);
     world.barbless(&["sessions", "other"]).fails_with("no session has that id");
-    assert!(world.files_holding("shop").is_empty() && world.daemon_pid().is_none());
+    assert!(world.files_holding("/srv/shop").is_empty() && world.daemon_pid().is_none());
 }
 
 #[test]
@@ -188,7 +217,10 @@ fn only_what_was_appended_is_read_and_a_torn_line_waits() {
     assert!(fire(&api, "SessionEnd", json!({}))["tokens"].is_null());
     append(&path, format!("\u{feff}{}not json, \"usage\"\n", message("m1", 5, "c")));
     let session = fire(&api, "SessionEnd", json!({}));
-    assert_eq!(json!([session["tokens"]["output"], session["folder"], session["branch"]]), json!([5, "/srv/shop", "topic"]));
+    assert_eq!(
+        json!([session["tokens"]["output"], session["folder"], session["branch"]]),
+        json!([5, "/srv/shop", "topic"])
+    );
 
     let line = message("m2", 7, "c");
     append(&path, &line[..line.len() / 2]);
@@ -205,27 +237,50 @@ fn only_what_was_appended_is_read_and_a_torn_line_waits() {
 fn the_tokens_of_codex_and_gemini_are_read_too() {
     let world = World::new();
     let api = world.api();
-    let rollout = |thread: &str| world.user_home.join(format!(".codex/sessions/2027/01/03/rollout-2027-01-03T04-00-29-{thread}.jsonl"));
+    let rollout = |thread: &str| {
+        world.user_home.join(format!(".codex/sessions/2027/01/03/rollout-2027-01-03T04-00-29-{thread}.jsonl"))
+    };
     let record = |id: &str| {
         let usage = json!({ "input_tokens": 100, "cached_input_tokens": 30, "output_tokens": 10, "reasoning_output_tokens": 4 });
         format!("{}\n", json!({ "type": "token_usage_record", "payload": { "response_id": id, "usage": usage } }))
     };
-    let spawned = json!({ "cwd": "/srv/shop", "source": { "subagent": { "thread_spawn": { "parent_thread_id": SESSION } } } });
+    let spawned =
+        json!({ "cwd": "/srv/shop", "source": { "subagent": { "thread_spawn": { "parent_thread_id": SESSION } } } });
     append(&rollout(SESSION), record("r1") + &record("r2"));
     append(&rollout("child"), format!("{}\n{}", json!({ "type": "session_meta", "payload": spawned }), record("r3")));
     let codex = fire(&api, "SubagentStart", json!({ "agent": "codex", "agent_id": "child" }));
-    assert_eq!(codex["tokens"], json!({ "input": 210, "output": 30, "cache_read": 90, "cache_write": 0, "total": 330 }));
+    assert_eq!(
+        codex["tokens"],
+        json!({ "input": 210, "output": 30, "cache_read": 90, "cache_write": 0, "total": 330 })
+    );
     assert_eq!(codex["tree"][0]["parent"], SESSION);
 
     let chats = world.user_home.join(".gemini/tmp/shop/chats");
-    let line = |id: &str| format!("{}\n", json!({ "id": id, "type": "gemini", "tokens": { "input": 100, "output": 10, "cached": 30, "thoughts": 5 } }));
+    let line = |id: &str| {
+        format!(
+            "{}\n",
+            json!({ "id": id, "type": "gemini", "tokens": { "input": 100, "output": 10, "cached": 30, "thoughts": 5 } })
+        )
+    };
     write(&chats.with_file_name(".project_root"), "/srv/shop");
-    append(&chats.join("session-2027-01-02T00-00-12345678.jsonl"), "{\"sessionId\":\"12345678-another\"}\n".to_owned() + &line("x"));
-    append(&chats.join("session-2027-01-03T00-00-12345678.jsonl"), "{\"sessionId\":\"12345678-g\"}\n".to_owned() + &line("a").repeat(3));
+    append(
+        &chats.join("session-2027-01-02T00-00-12345678.jsonl"),
+        "{\"sessionId\":\"12345678-another\"}\n".to_owned() + &line("x"),
+    );
+    append(
+        &chats.join("session-2027-01-03T00-00-12345678.jsonl"),
+        "{\"sessionId\":\"12345678-g\"}\n".to_owned() + &line("a").repeat(3),
+    );
     append(&chats.join("12345678-g/child.jsonl"), line("b"));
     let gemini = api.json("/api/sessions/12345678-g");
-    assert_eq!(gemini["tokens"], json!({ "input": 140, "output": 30, "cache_read": 60, "cache_write": 0, "total": 230 }));
-    assert_eq!(json!([gemini["agent"], gemini["project"], gemini["tree"][0]["parent"]]), json!(["gemini", "shop", "12345678-g"]));
+    assert_eq!(
+        gemini["tokens"],
+        json!({ "input": 140, "output": 30, "cache_read": 60, "cache_write": 0, "total": 230 })
+    );
+    assert_eq!(
+        json!([gemini["agent"], gemini["project"], gemini["tree"][0]["parent"]]),
+        json!(["gemini", "shop", "12345678-g"])
+    );
 }
 
 #[test]
@@ -248,4 +303,27 @@ fn a_senders_names_cannot_steer_the_terminal() {
     for arguments in [&["sessions"][..], &["sessions", SESSION]] {
         world.barbless(arguments).ok().says("\\nc").never_says("\u{1b}").never_says("\u{202e}");
     }
+}
+
+#[test]
+fn however_a_transcript_is_cut_up_each_message_counts_once_at_its_greatest() {
+    let world = World::new();
+    let (api, case) = (world.api(), std::cell::Cell::new(0));
+    let config = ProptestConfig {
+        cases: 24,
+        rng_seed: RngSeed::Fixed(9),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    };
+    proptest!(config, |(lines in prop::collection::vec((0..5usize, 0..1000u64), 1..12), piece in 150..900usize)| {
+        let id = format!("case-{}", case.replace(case.get() + 1));
+        let text: String = lines.iter().map(|(of, output)| message(&of.to_string(), *output, "call")).collect();
+        let mut shown = Value::Null;
+        for piece in text.as_bytes().chunks(piece) {
+            append(&transcript(&world).with_file_name(format!("{id}.jsonl")), str::from_utf8(piece).unwrap());
+            shown = api.json(&format!("/api/sessions/{id}"));
+        }
+        let greatest = |message| lines.iter().filter(|(of, _)| *of == message).map(|(_, output)| 150 + output).max();
+        prop_assert_eq!(&shown["tokens"]["total"], &json!((0..5).filter_map(greatest).sum::<u64>()));
+    });
 }

@@ -57,7 +57,7 @@ impl Message {
 impl Api {
     pub fn connect(&self) -> BufReader<TcpStream> {
         let socket = TcpStream::connect(&self.host).unwrap();
-        socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        socket.set_read_timeout(Some(Duration::from_secs(55))).unwrap();
         socket.set_nodelay(true).unwrap();
         BufReader::new(socket)
     }

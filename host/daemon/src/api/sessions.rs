@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::Json;
+use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, State};
 use axum::http::{StatusCode, Uri};
 use axum::response::Response;
@@ -65,6 +66,9 @@ pub(super) fn add(api: &mut Api) {
         .answers::<Vec<Day>>(200, "The dates that had events, oldest first.");
 }
 
+/// A session's id in a path. One that is not text is no session's.
+type Id = Result<Path<String>, PathRejection>;
+
 fn known<T>(found: Option<T>) -> Result<T, Problem> {
     found.ok_or_else(|| Problem(StatusCode::NOT_FOUND, "no session has this id".into()))
 }
@@ -85,17 +89,18 @@ async fn list(gateway: State<Arc<Gateway>>, Query(query): Query<SessionPage>) ->
     Ok(page(sessions, limit, |last| format!("/api/sessions?after={}", cursor(last.mark()))))
 }
 
-async fn detail(gateway: State<Arc<Gateway>>, Path(id): Path<String>) -> Result<Json<Detail>, Problem> {
+async fn detail(gateway: State<Arc<Gateway>>, id: Id) -> Result<Json<Detail>, Problem> {
+    let Path(id) = known(id.ok())?;
     known(gateway.read(move |sessions| sessions.detail(&id)).await?).map(Json)
 }
 
 async fn timeline(
     gateway: State<Arc<Gateway>>,
     uri: Uri,
-    Path(id): Path<String>,
+    id: Id,
     Query(EventPage { limit: given, after, order }): Query<EventPage>,
 ) -> Result<Response, Problem> {
-    let limit = limit(given)?;
+    let (Path(id), limit) = (known(id.ok())?, limit(given)?);
     let entries = known(gateway.read(move |sessions| sessions.timeline(&id, order, after, limit + 1)).await?)?;
     let order = if order == Order::Newest { "&order=newest" } else { "" };
     Ok(page(entries, limit, |last| format!("{}?after={}{order}", uri.path(), last.id)))
