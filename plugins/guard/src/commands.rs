@@ -43,6 +43,7 @@ fn is_owners(arguments: &[String]) -> bool {
         match word {
             "--help" | "-h" => return false,
             "--print" | "--dry-run" if operands.first() == Some(&"mount") => return false,
+            "--ack" | "--move-to" => return true,
             "--home" => drop(words.next()),
             _ if word.starts_with('-') => {}
             _ => operands.push(word),

@@ -35,6 +35,8 @@ fn the_owners_commands_are_refused() {
             "$(which barbless) allow",
             "unheard-of barbless capture content on",
             "barbless $VERB",
+            "barbless doctor --ack",
+            "barbless receipts prove 1",
             "python3 -c \"import os; os.system('barbless daemon stop')\"",
             "env -u CLAUDECODE barbless hooks off judge",
             "unset CODEX_SESSION_ID; barbless hooks rm x",
