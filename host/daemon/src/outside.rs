@@ -31,6 +31,18 @@ pub struct Outside {
     pub quiet: bool,
 }
 
+impl Outside {
+    /// What `capture events` keeps of it, which is not a prompt or an answer.
+    fn payload(&self) -> String {
+        let mut kept = self.clone();
+        if let Some(EventKind::Prompt | EventKind::TurnEnd | EventKind::SubagentEnd) = EventKind::named(&self.name) {
+            kept.text = None;
+            kept.facts.retain(|(name, _)| name != "prompt");
+        }
+        serde_json::json!(kept).to_string()
+    }
+}
+
 impl From<Outside> for Event {
     fn from(Outside { name, agent, session, cwd, text, command, paths, facts, .. }: Outside) -> Self {
         let kind = if command.is_some() { ToolKind::Shell } else { ToolKind::Edit };
@@ -47,8 +59,9 @@ impl From<Outside> for Event {
 impl Gateway {
     /// Stores the event, and starts its hooks.
     pub(crate) async fn emit(&self, outside: Outside) -> Result<(), String> {
-        let (began, quiet, event) = (Instant::now(), outside.quiet, Event::from(outside));
-        let mut delivery = self.delivery("outside", &event, false, "{}");
+        let (began, quiet, payload) = (Instant::now(), outside.quiet, outside.payload());
+        let event = Event::from(outside);
+        let mut delivery = self.delivery("outside", &event, false, &payload);
         if !quiet {
             self.pipeline.plan(event, false, Mode::Live).await.run().await;
         }

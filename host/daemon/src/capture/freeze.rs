@@ -101,7 +101,7 @@ impl Gateway {
     }
 
     fn bears_credential(&self, url: &str) -> bool {
-        Links::of(url).refused > 0 || self.pipeline.holds_secret(url)
+        Links::of(url).refused > 0 || self.pipeline.mask(url) != url
     }
 
     async fn follow(&self, url: &str, settings: &Settings) -> Result<Bytes, String> {
