@@ -8,7 +8,7 @@ use crate::{Offence, TURNS_HOOKS_OFF, Watch, listed};
 
 /// The leading words of the commands that only the owner may run.
 const OWNERS: &str = "allow,revoke,once,setup,uninstall,mount,capture,forget,import,ui,daemon stop,service install,service remove,\
-    commands register,commands rm,commands grant,secrets set,secrets rm,proposals allow,proposals reject,otlp on,otlp off";
+    commands register,commands rm,commands grant,secrets set,secrets rm,proposals allow,proposals reject,otlp on,otlp off,receipts prove";
 /// The variables by which barbless knows an agent's session.
 const SESSION_MARKS: [&str; 6] = ["CLAUDE", "CODEX_", "GEMINI_", "AI_AGENT", "BARBLESS_HOOK", "BARBLESS_SESSION"];
 /// Programs that open none of their arguments.
