@@ -82,6 +82,17 @@ fn a_turn_through_the_client_works_waits_and_completes() {
 }
 
 #[test]
+fn a_session_that_is_over_keeps_the_branch_that_it_ended_on() {
+    let world = World::new();
+    world.init_git("topic");
+    let api = world.api();
+    world.send("claude", "SessionEnd", json!({})).ok();
+    assert_eq!(api.json(PATH)["branch"], "topic");
+    world.git(&["checkout", "-qb", "later"]);
+    assert_eq!(api.json(PATH)["branch"], "topic");
+}
+
+#[test]
 fn a_turn_that_a_hook_keeps_going_is_still_working() {
     let world = World::with_hooks(json!([{ "event": "turn.end", "do": "refuse", "with": { "reason": "Go on." } }]));
     world.send("claude", "Stop", json!({})).says("Go on.");

@@ -131,12 +131,16 @@ impl Gateway {
             tool: event.tool.as_ref().and_then(|tool| given(&tool.name)),
             ..Entry::default()
         };
+        let signal = signal(event, refused, payload);
         if let (Some(session), None) = (&entry.session, &entry.subagent) {
             self.sessions.remember(session, &event.cwd, event.transcript.as_deref());
+            if source != "api" && matches!(signal, Signal::Start | Signal::Prompt | Signal::Rest | Signal::End) {
+                self.sessions.remember_branch(session);
+            }
         }
         Delivery {
             entry,
-            signal: signal(event, refused, payload),
+            signal,
             key: None,
             sealed: self.sealed_payload(event, payload),
         }

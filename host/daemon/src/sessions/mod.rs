@@ -31,6 +31,8 @@ struct Remembered {
     used: Instant,
     /// Where it began.
     folder: Option<PathBuf>,
+    /// The branch there when it last began or ended a turn.
+    branch: Option<String>,
     /// Its transcript, as its agent named it.
     named: Option<PathBuf>,
     transcripts: Arc<Mutex<Transcripts>>,
@@ -69,7 +71,7 @@ impl Sessions {
             let median = *times.select_nth_unstable(MAX_REMEMBERED / 2).1;
             remembered.retain(|_, session| session.used > median);
         }
-        let new = || Remembered { used: now, folder: None, named: None, transcripts: Arc::default() };
+        let new = || Remembered { used: now, folder: None, branch: None, named: None, transcripts: Arc::default() };
         let session = remembered.entry(id.to_owned()).or_insert_with(new);
         session.used = now;
         with(session)
@@ -82,6 +84,12 @@ impl Sessions {
             session.folder = session.folder.take().or_else(|| absolute(folder));
             session.named = session.named.take().or_else(|| absolute(transcript?));
         });
+    }
+
+    /// Notes the branch that a session's folder is on, for when the session is over.
+    pub(crate) fn remember_branch(&self, id: &str) {
+        let branch = self.memory(id, |session| session.folder.clone()).and_then(|folder| Place::of(&folder).branch());
+        self.memory(id, |session| session.branch = branch);
     }
 
     /// At most `limit` sessions, the one with the latest event first. [`Session::mark`] gives the next page.
@@ -119,7 +127,11 @@ impl Sessions {
         let place = folder.as_deref().filter(|folder| folder.is_absolute()).map(Place::of);
         // The folder may be on another branch by now.
         let is_over = matches!(row.state, State::Completed | State::Unknown);
-        let branch = summary.branch.filter(|_| is_over).or_else(|| place.as_ref()?.branch());
+        let branch = if is_over {
+            summary.branch.or_else(|| self.memory(&row.id, |known| known.branch.clone()))
+        } else {
+            place.as_ref().and_then(Place::branch)
+        };
         let states: HashMap<_, _> = heard.iter().map(|subagent| (subagent.id.as_str(), subagent.state)).collect();
         let mut tree = summary.subagents;
         for subagent in &mut tree {
