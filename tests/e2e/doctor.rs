@@ -60,6 +60,16 @@ fn each_fault_of_a_mount_is_found() {
 }
 
 #[test]
+fn a_project_that_disables_the_users_mount_is_found() {
+    let world = mounted();
+    let file = world.project.join(".gemini/settings.json");
+    write(&file, r#"{"hooksConfig": {"disabled": ["other"]}}"#);
+    doctor(&world).ok();
+    write(&file, r#"{"hooksConfig": {"disabled": ["other", "barbless"]}}"#);
+    doctor(&world).fails_with("problem").says("among the disabled hooks");
+}
+
+#[test]
 fn it_runs_nothing_from_a_settings_file_and_shows_no_other_value() {
     let world = mounted();
     let ran = world.project.join("ran");

@@ -69,6 +69,50 @@ fn purge_deletes_nothing_but_a_home() {
 }
 
 #[test]
+fn a_folder_with_other_files_is_neither_made_a_home_nor_purged() {
+    let mut world = World::new();
+    let folder = world.user_home.join("Documents");
+    fs::rename(&world.home, &folder).unwrap();
+    world.home = folder;
+    let thesis = world.home.join("thesis.txt");
+    write(&thesis, "mine");
+    world.barbless(&["setup", "--yes", "--no-service"]).fails_with("thesis.txt");
+    world.barbless(&["mount", "claude"]).fails_with("thesis.txt");
+
+    fs::remove_file(&thesis).unwrap();
+    world.barbless(&["setup", "--yes", "--no-service"]).ok();
+    world.barbless(&["doctor", "--synthetic"]).ok();
+    write(&thesis, "mine");
+    world.barbless(&["uninstall", "--yes", "--purge"]).fails_with("thesis.txt");
+    assert_eq!(read(&thesis), "mine");
+    fs::remove_file(&thesis).unwrap();
+    world.barbless(&["uninstall", "--yes", "--purge"]).ok();
+    assert!(!world.home.exists());
+}
+
+#[test]
+fn setup_for_another_home_takes_the_mounts_along_and_uninstall_still_restores_them() {
+    let mut world = World::new();
+    let (users, projects) =
+        (world.user_home.join(".claude/settings.json"), world.project.join(".gemini/settings.json"));
+    let original = "{ \"hooks\": {} }";
+    write(&users, original);
+    world.barbless(&["setup", "--yes", "--no-service"]).ok();
+    world.barbless(&["mount", "gemini", "--out", ".gemini/settings.json"]).ok();
+
+    let other = world.user_home.join("other");
+    fs::create_dir(&other).unwrap();
+    std::os::unix::fs::symlink(world.home.join("cache"), other.join("cache")).unwrap();
+    let first = std::mem::replace(&mut world.home, other);
+    world.barbless(&["setup", "--yes", "--no-service"]).ok().says("stop the daemon of");
+    assert!(!first.join("gateway.endpoint").exists() && !read(&projects).contains("/.barbless"));
+
+    world.barbless(&["uninstall", "--yes"]).ok();
+    assert_eq!(read(&users), original);
+    assert!(!projects.exists());
+}
+
+#[test]
 fn the_pointer_leads_to_the_home_that_setup_chose() {
     let mut world = World::new();
     let home = world.user_home.join("data");

@@ -67,6 +67,11 @@ impl Document {
         Ok(found)
     }
 
+    /// Whether any handler is ours.
+    pub(crate) fn holds_ours(&self) -> bool {
+        self.handlers().is_ok_and(|handlers| handlers.iter().any(|handler| handler.ours.is_some()))
+    }
+
     /// What is at `path`, if anything is.
     pub(crate) fn at(&self, path: &[String]) -> Option<&Value> {
         path.iter().try_fold(&self.value, |value, key| value.get(key))

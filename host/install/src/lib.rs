@@ -5,6 +5,7 @@
 
 pub mod check;
 mod command;
+pub mod contents;
 mod document;
 mod file;
 mod finding;

@@ -116,7 +116,10 @@ impl Plan {
                 draft.removals.iter().map(|(inverse, edit)| (inverse, edit)).unzip::<_, _, Vec<_>, Vec<_>>();
             let mut original = None;
             for backup in file::backups(&draft.path).take(MAX_BACKUPS) {
-                if self.replay(&backup, &removals).await.as_ref() == Some(&backup) {
+                // One from between two mounts holds entries for another program or home, which no removal names.
+                if !Document::parse(&draft.path, &backup).is_ok_and(|document| document.holds_ours())
+                    && self.replay(&backup, &removals).await.as_ref() == Some(&backup)
+                {
                     original = Some(backup);
                     break;
                 }

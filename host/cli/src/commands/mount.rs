@@ -3,9 +3,9 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use barbless_agents::AGENTS;
-use barbless_install::{Draft, Installation, Level, Mount, Plan, check};
+use barbless_install::{Draft, Installation, Level, Mount, Plan, check, contents};
 use clap::builder::PossibleValuesParser;
 use serde_json::json;
 
@@ -82,6 +82,9 @@ pub fn usable(context: &Context) -> Result<Installation> {
     let client = &installation.client;
     ensure!(client.is_file(), "{} is missing; install both programs side by side", client.display());
     context.home.check_place(&[]).map_err(|failure| anyhow::anyhow!("{failure}. {}", failure.code.remedy()))?;
+    if let Some(name) = contents::foreign_entry(&context.home).filter(|_| !contents::is_in_use(&context.home)) {
+        bail!("{} holds other files, such as {name:?}; choose a new or empty folder", context.home.path().display());
+    }
     Ok(installation)
 }
 

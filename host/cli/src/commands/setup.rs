@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use barbless_channel::Home;
 use barbless_install::service::Manager;
-use barbless_install::{Finding, Installation, Level, Mount, Plan, found_agents};
+use barbless_install::{Finding, Installation, Level, Mount, Plan, check, contents, found_agents};
 
 use super::{daemon, doctor, mount, service};
 use crate::context::{Context, block_on};
@@ -46,6 +46,17 @@ fn agree(context: &Context, steps: &[String], plan: &Plan, skipped: &[Finding]) 
     owner::confirm(context, "Go on?")
 }
 
+/// The settings of each agent that is here, and every other file that is still mounted for `home`.
+fn wanted_mounts(home: &Home) -> Result<Vec<Mount>> {
+    let mut wanted = found_agents().into_iter().map(|agent| Mount::new(agent, None)).collect::<Result<Vec<_>>>()?;
+    for mount in Mount::known(home).into_iter().filter(check::is_mounted) {
+        if wanted.iter().all(|other| other.file != mount.file) {
+            wanted.push(mount);
+        }
+    }
+    Ok(wanted)
+}
+
 impl Setup {
     pub fn run(self, context: &Context) -> Result<()> {
         owner::require("setup")?;
@@ -53,10 +64,12 @@ impl Setup {
         let mut plan = Plan::new(&installation, home.join("cache"))?;
         let (mut steps, mut mounts, mut findings) =
             (vec![format!("keep its data in {}", home.path().display())], Vec::new(), Vec::new());
+        let former = Home::locate(None).ok().filter(|former| !home.is(former.path()) && contents::is_in_use(former));
+        let wanted = wanted_mounts(former.as_ref().unwrap_or(home))?;
         block_on(async {
             // One agent's broken file keeps no other from being guarded.
-            for agent in found_agents() {
-                let (mount, title) = (Mount::new(agent, None)?, agent.settings().title);
+            for mount in wanted {
+                let (agent, title) = (mount.agent(), mount.agent().settings().title);
                 if let Err(error) = plan.mount(&mount, true).await {
                     findings.push(Finding::problem(
                         agent.name(),
@@ -66,10 +79,11 @@ impl Setup {
                     continue;
                 }
                 steps.push(format!(
-                    "mount {title}{}",
+                    "mount {title}{}{}",
+                    if mount.is_users() { String::new() } else { format!(" in {}", mount.file.display()) },
                     if agent.settings().trust.is_some() { ", and have it trust those hooks" } else { "" }
                 ));
-                if !self.no_mcp {
+                if !self.no_mcp && mount.is_users() {
                     match plan.register_mcp(&mount, true).await {
                         Ok(()) => {
                             steps.push(format!("register `barbless mcp` with {title}, so that it can propose hooks"))
@@ -83,6 +97,9 @@ impl Setup {
             }
             Ok(())
         })?;
+        if let Some(former) = &former {
+            steps.push(format!("stop the daemon of {}, and leave the data there", former.path().display()));
+        }
         let service = !self.no_service && Manager::NATIVE.is_running();
         steps.push(match (service, self.no_service) {
             (true, _) => format!("start the daemon now, and at each login by a {}", Manager::NATIVE.noun()),
@@ -94,6 +111,7 @@ impl Setup {
         context.created_home()?.write_pointer().context("cannot write the pointer file")?;
         let backups = plan.commit()?;
         mounts.iter().try_for_each(|mount| mount.record(home, true))?;
+        former.as_ref().map(daemon::stop).transpose()?;
         if !context.json {
             mount::report(&plan, &backups)?;
         }
@@ -194,11 +212,14 @@ fn ensure_only_a_home(home: &Home) -> Result<()> {
     let holds = |folder: Option<std::path::PathBuf>| {
         folder.and_then(|folder| folder.canonicalize().ok()).is_some_and(|folder| folder.starts_with(&real))
     };
-    let is_ours = ["gateway.token", "store.db", "mounts.json"].iter().any(|name| home.join(name).exists());
+    let is_ours = contents::is_in_use(home);
     ensure!(
         (is_ours || real.ends_with(".barbless")) && !holds(std::env::home_dir()) && !home.join(".git").exists(),
         "{} is not just a barbless home, so nothing was done; run this without --purge, and delete what you want gone",
         real.display()
     );
+    if let Some(name) = contents::foreign_entry(home) {
+        bail!("{} also holds {name:?}, so nothing was done; move that away, or leave out --purge", real.display());
+    }
     Ok(())
 }

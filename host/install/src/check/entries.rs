@@ -50,6 +50,9 @@ pub(super) fn check(
         if findings.is_empty() {
             findings.push(Finding::ok(area, format!("{file}: mounted on {} events", ours.len())));
         }
+    } else if !mount.is_users() && disabled_in(document).any(|name| name == NAME) {
+        let message = format!("{file}: `{NAME}` is among the disabled hooks, so your own mount does not run here");
+        findings.push(Finding::problem(area, message, format!("Remove `{NAME}` from `disabled` in that file.")));
     }
 
     let (wrapped, native): (Vec<&Handler>, Vec<_>) =
@@ -144,14 +147,17 @@ fn untrusted(mount: &Mount, config: &Document, handler: &Handler) -> Option<Stri
     (!trusted).then(|| format!("{} does not trust the entry, and so skips it", mount.agent().settings().title))
 }
 
+/// The hooks that a file turns off by name, wherever they are defined.
+fn disabled_in(document: &Document) -> impl Iterator<Item = &serde_json::Value> {
+    let lists = ["/hooksConfig/disabled", "/hooks/disabled"].map(|list| document.value.pointer(list)?.as_array());
+    lists.into_iter().flatten().flatten()
+}
+
 /// Entries that the user switched off one by one, which no mount switches on again.
 fn turned_off(mount: &Mount, document: &Document, config: Option<&Document>, ours: &[&Handler]) -> Option<Finding> {
     let users = places::user_folder(mount.agent()).ok()?.join(mount.agent().settings().files[0]);
     let users = file::read(&users).ok().flatten().and_then(|text| Document::parse(&users, &text).ok());
-    let lists = [Some(document), users.as_ref()].into_iter().flatten().flat_map(|document| {
-        ["/hooksConfig/disabled", "/hooks/disabled"].map(|list| document.value.pointer(list)?.as_array())
-    });
-    let disabled: Vec<_> = lists.flatten().flatten().collect();
+    let disabled: Vec<_> = [Some(document), users.as_ref()].into_iter().flatten().flat_map(disabled_in).collect();
     let is_off = |handler: &&&Handler| {
         disabled.contains(&handler.value.get("name").unwrap_or(&handler.value["command"]))
             || config.and_then(|config| state(mount, config, handler)).is_some_and(|state| state["enabled"] == false)

@@ -15,12 +15,12 @@ use crate::{Finding, Installation, Mount, file, found_agents};
 
 /// The files in which barbless is mounted: the user's, those that were mounted by name, and those of `folder`.
 pub fn mounted(installation: &Installation, folder: &Path) -> Vec<Mount> {
-    let has_ours = |mount: &Mount| {
-        let document = Document::parse(&mount.file, &file::read(&mount.file).ok()??).ok()?;
-        Some(document.handlers().ok()?.iter().any(|handler| handler.ours.is_some()))
-    };
-    let all = AGENTS.iter().flat_map(|agent| files(installation, *agent, folder));
-    all.filter(|mount| has_ours(mount) == Some(true)).collect()
+    AGENTS.iter().flat_map(|agent| files(installation, *agent, folder)).filter(is_mounted).collect()
+}
+
+/// Whether the file holds an entry of ours.
+pub fn is_mounted(mount: &Mount) -> bool {
+    settings::read(&mount.file).is_some_and(|document| document.holds_ours())
 }
 
 /// The files that may hold an agent's hooks, the user's first.

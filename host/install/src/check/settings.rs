@@ -9,7 +9,7 @@ use jsonc_parser::{CollectOptions, ParseOptions};
 use crate::document::{Document, is_toml};
 use crate::{Finding, Mount, file, places};
 
-fn read(path: &Path) -> Option<Document> {
+pub(super) fn read(path: &Path) -> Option<Document> {
     Document::parse(path, &file::read(path).ok()??).ok()
 }
 
