@@ -66,6 +66,64 @@ fn output_goes_through_whole_if_it_cannot_be_kept_or_the_component_fails() {
 }
 
 #[test]
+fn listings_and_dressed_up_data_are_left() {
+    let world = World::new();
+    for command in [
+        "./gradlew :app:dependencies",
+        "gradle tasks",
+        "helm template .",
+        "cargo expand",
+        "cargo fmt --check",
+        "npm run",
+        "python -m pydoc os",
+        "tsc --listFiles",
+    ] {
+        assert!(trim(&world, &["--command", command], log()).stdout == log(), "{command}");
+    }
+    for (start, line, end) in [
+        ("\x1b[1m[\x1b[0m\n", "  \x1b[32m1\x1b[0m,\n", "2]\n"),
+        ("\x1b[1mdiff --git a/a b/a\x1b[m\n", "\x1b[32m+pear\x1b[m\n", ""),
+        ("\n> shop@1.0.0 changes\n> git diff\n\ndiff --git a/a b/a\n", "+pear\n", ""),
+        ("<shelf>\n", "  <pear/>\n", "</shelf>\n"),
+    ] {
+        let data = format!("{start}{}{end}", line.repeat(900));
+        assert!(trim(&world, &[], data.clone()).stdout == data, "{start}");
+    }
+}
+
+#[test]
+fn a_failure_keeps_its_name_message_and_place_however_they_read() {
+    let reports: [(&str, &[&str]); 7] = [
+        ("thread 'a' panicked at src/a.rs:1:2:\nthe pear is ok", &["the pear is ok"]),
+        ("thread 'b' panicked at src/b.rs:1:2:\nDownload of plums stalled", &["plums stalled"]),
+        (
+            "  ● c\n\n    Expected: OK\n    Received: sour\n\n      at c (src/c.js:1:2)",
+            &["Received: sour", "src/c.js:1:2"],
+        ),
+        ("  ● d\n\n    wanted 3 tests here\n\n      at d (src/d.js:1:2)", &["wanted 3 tests", "src/d.js:1:2"]),
+        (
+            "Traceback (most recent call last):\n  File \"e.py\", line 3, in e\n    pay()\nshop.Declined: no card",
+            &["shop.Declined: no card"],
+        ),
+        ("[ RUN      ] Shop.Weighs\nSegmentation fault", &["Shop.Weighs"]),
+        ("=== RUN   TestTill\nfatal error: concurrent map writes", &["TestTill"]),
+    ];
+    let passes: String = (0..200).map(|n| format!("test case_{n} ... ok\n")).collect();
+    let log: String = reports.iter().map(|(report, _)| format!("{passes}{report}\n")).collect();
+    let trimmed = trim(&World::new(), &["--exit-code", "1"], log + &passes).never_says("case_100").stdout;
+    for fact in reports.iter().flat_map(|(_, facts)| *facts) {
+        assert!(trimmed.contains(fact), "lost {fact}:\n{trimmed}");
+    }
+}
+
+#[test]
+fn an_odd_field_in_a_row_is_kept() {
+    let name = |n: u32| n.to_string().bytes().map(|digit| char::from(digit + 49)).collect::<String>();
+    let rows: String = (100..900).map(|n| format!("{},{},{n}\n", name(n), n != 500)).collect();
+    trim(&World::new(), &[], rows).says("false,500").never_says("true,300");
+}
+
+#[test]
 fn bad_input_is_survived() {
     let world = World::new();
     let binary: Vec<u8> = (0..300_000u32).map(|n| (n.wrapping_mul(2_654_435_761) >> 24) as u8).collect();

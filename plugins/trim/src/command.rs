@@ -30,11 +30,13 @@ const SERVERS: &str = "watch watchexec entr nodemon nohup setsid disown tmux scr
     streamlit jupyter http-server live-server serve webpack-dev-server nginx caddy redis-server postgres mongod ngrok \
     bacon air ptw vi vim nano";
 const READING: &str = "list ls ps images show view describe inspect cat diff log logs search find query tree graph dump print \
-    export status info config history freeze outdated why explain metadata doc env help version blame plan output";
+    export status info config history freeze outdated why explain metadata doc env help version blame plan output \
+    template expand pydoc";
 const SERVING: &str = "serve server runserver dev start watch preview up http.server storybook bootRun spring-boot:run";
 const READING_FLAGS: &str = "--help --list --list-tests --listTests --collect-only --co --json --diff --dry-run --showConfig \
-    --print-config --format=json --output=json --message-format=json -json -list";
+    --listFiles --listFilesOnly --print-config --format=json --output=json --message-format=json -json -list";
 const SERVING_FLAGS: &str = "--watch --watchAll --watch=true --follow --reload --continuous --looponfail --pdb --ui";
+const GRADLE_REPORTS: &str = "dependencies dependencyInsight tasks projects properties";
 const INTERPRETERS: &str = "python node ruby perl php deno bun lua Rscript";
 
 fn listed(list: &str, word: &str) -> bool {
@@ -120,6 +122,11 @@ fn of_command(command: &Command, wraps: bool) -> Nature {
         }
         "make" if has("-n -p") => Nature::Untouched,
         "gcc" | "g++" | "cc" | "clang" | "clang++" if has("-E -M -MM") => Nature::Untouched,
+        "gradle" | "gradlew" if listed(GRADLE_REPORTS, first.rsplit(':').next().unwrap_or_default()) => {
+            Nature::Untouched
+        }
+        "npm" | "pnpm" | "yarn" if first == "run" && action.is_empty() => Nature::Untouched,
+        "cargo" if first == "fmt" && has("--check") => Nature::Untouched,
         "dpkg" if has("-l -L -s") => Nature::Untouched,
         "tsc" | "webpack" | "rollup" | "sass" | "mocha" if has("-w") => Nature::Untouched,
         "vite" if first != "build" => Nature::Untouched,

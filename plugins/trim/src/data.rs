@@ -12,13 +12,37 @@ pub fn is_data(sample: &[u8]) -> bool {
     if memchr::memchr_iter(0, sample).count() > sample.len() / 1000 + 8 {
         return true;
     }
-    let sample = sample.strip_prefix("\u{feff}".as_bytes()).unwrap_or(sample);
+    let sample = without_colours(sample.strip_prefix("\u{feff}".as_bytes()).unwrap_or(sample));
     // A script runner's banner or a warning may come first.
-    let starts = [0].into_iter().chain(memchr::memchr_iter(b'\n', sample).map(|end| end + 1));
-    starts.take(8).enumerate().any(|(line, start)| {
-        let rest = &sample[start..];
-        is_json(rest.trim_ascii_start()) || line == 0 && is_document(rest)
+    let starts = [0].into_iter().chain(memchr::memchr_iter(b'\n', &sample).map(|end| end + 1));
+    starts.take(8).any(|start| {
+        let (before, rest) = sample.split_at(start);
+        is_json(rest.trim_ascii_start()) || is_banner(before) && (is_document(rest) || is_markup(rest))
     })
+}
+
+fn without_colours(text: &[u8]) -> Vec<u8> {
+    let mut pieces = text.split(|byte| *byte == 0x1b);
+    let mut plain = pieces.next().unwrap_or_default().to_vec();
+    for piece in pieces {
+        let end = piece.iter().position(u8::is_ascii_alphabetic).map_or(piece.len(), |last| last + 1);
+        plain.extend_from_slice(&piece[end..]);
+    }
+    plain
+}
+
+/// Whether `text` is no more than a script runner's echo of what it runs.
+fn is_banner(text: &[u8]) -> bool {
+    let mut lines = text.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii);
+    lines.all(|line| line.is_empty() || starts_with_any(line, &["> ", "$ ", "yarn run "]))
+}
+
+/// Whether `text` starts with a tag, and most of its lines end with one.
+fn is_markup(text: &[u8]) -> bool {
+    let lines = || text.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
+    matches!(text, [b'<', letter, ..] if letter.is_ascii_alphabetic())
+        && (contains(text, "</") || contains(text, "/>"))
+        && (lines().count() == 1 || lines().filter(|line| line.ends_with(b">")).count() * 2 >= lines().count())
 }
 
 fn is_document(text: &[u8]) -> bool {

@@ -2,13 +2,14 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::kind::{Kind, classify, is_numbered};
+use crate::kind::{Kind, begins_test, classify, has_pass_mark, is_numbered};
 use crate::log::Log;
 use crate::place;
 use crate::plan::{Plan, Rank};
 use crate::prefix::is_stamped;
 use crate::shape::{exact, mix};
 use crate::warnings::{heading, is_underlined};
+use crate::words::Signs;
 
 /// How far a failure's report may reach below its first line, and above it.
 const BELOW: usize = 400;
@@ -151,7 +152,9 @@ impl Finder<'_> {
                 _ if !log.follows(index) || log.kind(first) == Kind::Tally => true,
                 _ if self.continues(index) || is_underlined(log, index) && !log.kind(index).fails() => false,
                 Kind::Error | Kind::Failure | Kind::Report | Kind::Tally => true,
+                _ if self.is_message(first, index) => false,
                 // A message may read like a pass or a summary: `expected 3 tests to be ok`.
+                Kind::Pass | Kind::Summary if self.precedes_trace(first, index) => false,
                 Kind::Pass | Kind::Summary => !(deeper && index == first + 1 && log.kind(first) == Kind::Error),
                 Kind::Progress => !deeper,
                 Kind::Warning => log.kind(first) != Kind::Report,
@@ -163,6 +166,35 @@ impl Finder<'_> {
             }
         });
         end.unwrap_or(limit)
+    }
+
+    /// Whether a line is the failure's message by where it stands, whatever its words: under an error that ends in
+    /// a colon, or at the foot of a Python traceback.
+    fn is_message(&self, first: usize, index: usize) -> bool {
+        let log = self.log;
+        let head = log.body(first).trim_ascii();
+        if head.starts_with(b"Traceback") {
+            let deeper = |index: usize| log.indent(index) > log.indent(first);
+            return index > first + 1
+                && log.kind(index) != Kind::Blank
+                && !deeper(index)
+                && (first + 1..index).rev().all(deeper);
+        }
+        index == first + 1
+            && log.kind(first) == Kind::Error
+            && head.ends_with(b":")
+            && matches!(log.kind(index), Kind::Pass | Kind::Summary | Kind::Progress)
+            && !self.is_chatter(index)
+    }
+
+    /// Whether the report that is indented under `first` runs through this line and on to a frame.
+    fn precedes_trace(&self, first: usize, index: usize) -> bool {
+        let log = self.log;
+        let said = (index..log.lines.len().min(index + ABOVE)).filter(|next| log.kind(*next) != Kind::Blank);
+        said.take_while(|&next| {
+            log.indent(next) > log.indent(first) && !log.kind(next).fails() && !has_pass_mark(log.body(next))
+        })
+        .any(|next| log.kind(next) == Kind::Frame)
     }
 
     /// Whether a line is the next entry in the list that `first` is in, rather than a remark on `first`.
@@ -189,11 +221,15 @@ impl Finder<'_> {
             _ if head.ends_with(b":") || head.ends_with(b"|-") => (1, 3),
             _ => (0, 3),
         };
-        let (mut said, mut details, mut located, mut aside, mut causes) = (0, 0, 0, 0, 0);
+        let (mut said, mut details, mut located, mut aside, mut causes) = (0u8, 0, 0, 0, 0);
         let mut frames = Vec::new();
         for index in first + 1..block.end {
             let text = log.body(index);
             let rank = match log.kind(index) {
+                _ if self.is_message(first, index) => {
+                    said = said.max(facts);
+                    Rank::Fact
+                }
                 Kind::Blank | Kind::Advice | Kind::Warning | Kind::Progress => continue,
                 Kind::Located => next(&mut located, if self.is_chatter(index) { 1 } else { 8 }, 4),
                 Kind::Error if classify(&text[1..]) == Kind::Error => next(&mut causes, 2, 2),
@@ -271,6 +307,11 @@ impl Finder<'_> {
         let (mut located, mut pointed) = (0, 0);
         for index in (first.saturating_sub(ABOVE)..first).rev().take_while(|index| log.follows(index + 1)) {
             let rank = match log.kind(index) {
+                // A test that takes the runner down with it gets no verdict.
+                Kind::Pass if begins_test(log.body(index)) && is_crash(log.body(first)) => {
+                    block.picks.push((index, Rank::Fact));
+                    break;
+                }
                 Kind::Pass
                 | Kind::Summary
                 | Kind::Tally
@@ -299,6 +340,13 @@ impl Finder<'_> {
             block.picks.push((index, rank));
         }
     }
+}
+
+fn is_crash(text: &[u8]) -> bool {
+    let text = text.trim_ascii_start();
+    place::starts_with_any(text, &["panic:", "fatal error:", "Aborted", "Killed"])
+        || place::contains(text, "Sanitizer:")
+        || Signs::of(text, 0).crash
 }
 
 /// Whether a detail is the line of source that a tool points at.

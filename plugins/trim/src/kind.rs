@@ -60,14 +60,13 @@ const PASS_MARKS: &[&str] = &[
     "PASSED ",
     "--- PASS",
     "--- SKIP",
-    "=== RUN",
     "=== PAUSE",
     "=== CONT",
     "=== NAME",
     "# Subtest:",
-    "[ RUN ",
     "?   \t",
 ];
+const START_MARKS: &[&str] = &["=== RUN", "[ RUN "];
 const PROGRESS_MARKS: &[&str] = &[
     "Compiling ",
     "Checking ",
@@ -140,6 +139,16 @@ pub fn indent(line: &[u8]) -> usize {
     line.len() - line.trim_ascii_start().len()
 }
 
+/// Whether the line says that a test has begun.
+pub fn begins_test(line: &[u8]) -> bool {
+    starts_with_any(line.trim_ascii_start(), START_MARKS)
+}
+
+/// Whether a test runner marked the line as no failure, which its words alone leave in doubt.
+pub fn has_pass_mark(line: &[u8]) -> bool {
+    starts_with_any(line.trim_ascii_start(), PASS_MARKS) || begins_test(line)
+}
+
 /// `line` is already unwrapped.
 pub fn classify(line: &[u8]) -> Kind {
     let text = line.trim_ascii();
@@ -183,7 +192,7 @@ fn classify_text(text: &[u8]) -> Kind {
         };
     }
     let shouts_failure = signs.emphatic && signs.passed == Some(false);
-    if starts_with_any(text, PASS_MARKS) && signs.tally != Some(true) && !(shouts_failure && text[0] == b'P') {
+    if has_pass_mark(text) && signs.tally != Some(true) && !(shouts_failure && text[0] == b'P') {
         return Kind::Pass;
     }
     if starts_with_any(said, &["note:", "help:", "= note", "= help", "In ", "in function", "required "])

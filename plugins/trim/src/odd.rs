@@ -118,9 +118,11 @@ fn is_loose(log: &Log, index: usize) -> bool {
         && log.lines.get(index + 1).is_none_or(|next| next.kind != Kind::Frame)
 }
 
-/// The tokens of a line that are not times or shares.
+/// The tokens of a line that are not times or shares. A line without spaces may be a row of fields.
 fn words(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+    let row = !text.trim_ascii().contains(&b' ');
     tokens(text)
+        .flat_map(move |token| token.split(move |byte| row && b",;|".contains(byte)))
         .filter(|token| !is_measure(token) && !token.ends_with(b"%]"))
         .filter(|token| !(token[0] == b'(' && token.len() > 1 && token[1..].iter().all(u8::is_ascii_digit)))
 }

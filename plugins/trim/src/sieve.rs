@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use crate::failures::names_test;
-use crate::kind::{Kind, classify};
+use crate::kind::{Kind, begins_test, classify};
 use crate::log::Log;
 use crate::place::contains;
 use crate::shape::{Shape, exact, mix};
@@ -146,7 +146,8 @@ impl Sieve {
             };
             if let Some((before, after)) = reach {
                 let lead = (index.saturating_sub(before).max(range.start)..index).rev();
-                lead.take_while(|near| log.kind(*near) != Kind::Pass).chain(heading).chain([index]).for_each(hold);
+                let lead = lead.take_while(|near| log.kind(*near) != Kind::Pass || begins_test(log.body(*near)));
+                lead.chain(heading).chain([index]).for_each(hold);
                 self.after = self.after.max(after);
             } else if kind.fails() || kind == Kind::Warning {
                 self.after = 0;
