@@ -128,7 +128,7 @@ fn a_daemon_that_hangs_or_dies_in_the_middle_of_an_event_holds_the_tool_up() {
         let world = World::new();
         let pid = world.start().daemon_pid().unwrap();
         world.set_hooks(
-            json!([{ "event": "tool.before", "do": "run", "with": { "command": format!("kill -{signal} {pid}") } }]),
+            json!([{ "event": "tool.before", "do": "run", "with": { "command": format!("kill -{signal} {pid}; sleep 2") } }]),
         );
         world.shell("claude", "make").held("claude", code);
     }
