@@ -7,6 +7,7 @@ mod judge;
 mod mcp;
 mod model;
 mod payloads;
+mod receipts;
 mod sessions;
 mod setup;
 #[path = "../support/mod.rs"]

@@ -125,6 +125,10 @@ impl Agent for Gemini {
         "prompt_response"
     }
 
+    fn prompts_to_continue(&self) -> bool {
+        true
+    }
+
     fn tells_of_interruptions(&self) -> bool {
         false
     }

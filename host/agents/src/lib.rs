@@ -72,6 +72,11 @@ pub trait Agent: Sync {
         handover::Route::Reply
     }
 
+    /// Whether the reason for which a hook refused the end of a turn comes back as a prompt event.
+    fn prompts_to_continue(&self) -> bool {
+        false
+    }
+
     /// Whether it sends an event when a turn is cut short. If not, the next prompt is the only sign of that.
     fn tells_of_interruptions(&self) -> bool {
         true

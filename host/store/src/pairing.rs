@@ -24,6 +24,8 @@ pub enum Half {
         /// Whether it had stopped before in this turn, and was made to go on.
         continued: bool,
     },
+    /// An agent that was made to go on stopped again, having sent the reason for that as a [`Self::NextPrompt`].
+    Retried(Option<Commitment>),
     /// The user cut the turn short.
     Interrupted,
 }
@@ -130,11 +132,15 @@ impl Turn {
         let committed = match self.half {
             Half::Prompt(prompt) => matching.wait(log, prompt).map(|()| Some(prompt))?,
             Half::NextPrompt(prompt) => {
-                matching.waiting.iter().try_for_each(|over| over.close(log, self.time))?;
+                // The last answered turn stays, since this may turn out to be no more than the reason to continue it.
+                if matching.waiting.iter().any(|prompt| prompt.segments == 0) {
+                    matching.waiting.iter().try_for_each(|over| over.close(log, self.time))?;
+                }
                 matching.wait(log, prompt).map(|()| Some(prompt))?
             }
             Half::RefusedPrompt(prompt) => matching.unpaired(log, Some(prompt), None).map(|()| Some(prompt))?,
             Half::Answer { answer, continued } => matching.answer(log, answer, continued).map(|()| answer)?,
+            Half::Retried(answer) => matching.retry(log, answer).map(|()| answer)?,
             Half::Interrupted => {
                 matching.own(false).iter().try_for_each(|prompt| prompt.close(log, self.time)).map(|()| None)?
             }
@@ -212,6 +218,18 @@ impl Matching<'_> {
             })?;
         }
         Ok(())
+    }
+
+    fn retry(&self, log: &mut Appender, answer: Option<Commitment>) -> Result<()> {
+        if !self.own(true).is_empty() {
+            // A hook wrote it, so no receipt may show it as the user's prompt.
+            for reason in self.own(false) {
+                log.connection.execute("DELETE FROM prompts WHERE serial = ?", [reason.serial])?;
+                let owner = (self.session, reason.digest);
+                log.connection.execute("DELETE FROM kept WHERE session = ? AND commitment = ?", owner)?;
+            }
+        }
+        self.answer(log, answer, true)
     }
 
     fn unpaired(&self, log: &mut Appender, prompt: Option<Commitment>, answer: Option<Commitment>) -> Result<()> {

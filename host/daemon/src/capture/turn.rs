@@ -56,6 +56,9 @@ impl<'a> Wanted<'a> {
                 _ if self.agent.tells_of_interruptions() => Half::Prompt(prompt?),
                 _ => Half::NextPrompt(prompt?),
             },
+            (Some(EventKind::TurnEnd), answer) if event.continued && self.agent.prompts_to_continue() => {
+                Half::Retried(answer)
+            }
             (Some(EventKind::TurnEnd), answer) => Half::Answer { answer, continued: event.continued },
             (Some(EventKind::SessionEnd), _) => return None,
             _ => Half::Interrupted,

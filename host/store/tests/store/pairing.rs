@@ -89,8 +89,13 @@ impl Script {
                 _ => Vec::new(),
             };
             for segment in answers {
-                let half =
-                    Half::Answer { answer: Some(self.commit(Side::Answer, &answer(segment))), continued: segment > 0 };
+                let committed = Some(self.commit(Side::Answer, &answer(segment)));
+                let half = if segment > 0 && dialect == Dialect::OrderWithoutInterrupts {
+                    events.push(turn(name, None, Half::NextPrompt(self.commit(Side::Prompt, "Go on.")), "Go on."));
+                    Half::Retried(committed)
+                } else {
+                    Half::Answer { answer: committed, continued: segment > 0 }
+                };
                 events.push(turn(name, id.clone(), half, &answer(segment)));
             }
             events.extend((fate == Fate::Interrupted).then(|| turn(name, id.clone(), Half::Interrupted, "")));
