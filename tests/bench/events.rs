@@ -1,13 +1,14 @@
 //! How many events the API stores in a second, and how listing sessions grows with the store.
 
+mod inputs;
 #[path = "../support/mod.rs"]
 mod support;
+mod timing;
 
 use std::io::{BufReader, Write};
 use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
-use barbless_store::{Delivery, Entry, Signal, Writer};
 use serde_json::json;
 use support::World;
 use support::api::Api;
@@ -77,23 +78,12 @@ fn storing() {
     println!("all {acknowledged} that were acknowledged are in the store after kill -9");
 }
 
-/// A world with so many events, ten to a session.
-fn filled(events: usize) -> World {
-    let world = World::new();
-    let fill = move |writing: &barbless_store::Writing| {
-        (0..events).try_for_each(|number| {
-            let session = Some(format!("{:016x}", (number as u64 / 10).wrapping_mul(0x9e37_79b9_7f4a_7c15)));
-            let (agent, event) = ("claude".into(), "tool.after".into());
-            let entry = Entry { received_at: jiff::Timestamp::now(), session, agent, event, ..Entry::default() };
-            writing.store.append_event(&Delivery { entry, signal: Signal::Work, ..Delivery::default() }).map(drop)
-        })
-    };
-    Writer::start(world.home.clone()).unwrap().submit(fill, Result::unwrap);
-    world
-}
-
 fn listing() {
-    let worlds = [1000, 1_000_000].map(filled);
+    let worlds = [1000, 1_000_000].map(|events| {
+        let world = World::new();
+        inputs::fill_events(&world, events);
+        world
+    });
     let apis = worlds.each_ref().map(World::api);
     let (mut sockets, mut times) = (apis.each_ref().map(Api::connect), [Vec::new(), Vec::new()]);
     for which in (0..600).map(|round| round % 2) {

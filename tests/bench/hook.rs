@@ -1,6 +1,7 @@
 //! The whole `barbless-hook` process, beside a bare spawn and plain scripts. Needs bash, jq and Python.
 //! Arguments name the parts to run: `scripts`, `hooks`, `turn`, `size`, `start`, `memory`.
 
+mod inputs;
 #[path = "../support/mod.rs"]
 mod support;
 mod timing;
@@ -9,10 +10,11 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::inputs::{before_tool, ordinary, pushing, world};
 use crate::support::{Done, World, run};
-use crate::timing::{Random, Runner, Times, race, report, time};
+use crate::timing::{Runner, Times, chosen, race, report, resident_mib, time};
 
 const BASH_HOOK: &str = r#"
 if jq -r .tool_input.command | grep -Eq '(^|[;&|(] *)git push'; then echo 'Open a pull request.' >&2; exit 2; fi"#;
@@ -21,56 +23,6 @@ import json, re, sys
 if re.search(r"(^|[;&|(] *)git push", json.load(sys.stdin)["tool_input"]["command"]):
     print("Open a pull request.", file=sys.stderr)
     sys.exit(2)"#;
-
-/// A line of ordinary work, different in each round.
-fn ordinary(round: usize) -> String {
-    let mut random = Random(round as u64);
-    let step = |random: &mut Random| {
-        let file = format!("src/{}_{}.rs", random.pick(&["parser", "main", "store", "net"]), random.below(100));
-        let steps = [
-            "git status --short".to_owned(),
-            format!("git diff HEAD~{} -- {file}", random.below(9)),
-            format!("grep -rn 'fn run_{}' src | head -20", random.below(1000)),
-            format!("sed -n '{},+40p' {file}", random.below(500)),
-            format!("cargo test case_{} 2>&1 | tail -30", random.below(1000)),
-            format!("wc -l {file} > /dev/null"),
-            format!("git commit -m \"Fix case {} in $(basename {file})\"", random.below(1000)),
-            "ls -la".to_owned(),
-        ];
-        random.pick(&steps).clone()
-    };
-    (0..=random.below(3)).map(|_| step(&mut random)).collect::<Vec<_>>().join(" && ")
-}
-
-fn pushing(round: usize) -> String {
-    format!("{} && git push origin topic-{round}", ordinary(round))
-}
-
-/// A repository and `count` hooks on the event before a tool, of which only the last matches, and only a push.
-fn world(count: usize) -> World {
-    let idle = (1..count).map(|number| {
-        let whens = [
-            json!({ "runs": [format!("deploy{number} now")] }),
-            json!({ "text": format!(r"\bsecret{number}\b.*--force") }),
-            json!({ "tool": format!("^mcp__service{number}__") }),
-            json!({ "files": [format!("vault{number}/**")] }),
-            json!({ "agents": ["claude"], "branches": [format!("release{number}/*")] }),
-        ];
-        json!({ "event": "tool.before", "when": whens[number % whens.len()], "do": "refuse" })
-    });
-    let rule = json!({ "event": "tool.before", "when": { "runs": ["git push"] }, "do": "refuse", "with": { "reason": "Open a pull request." } });
-    let world = World::with_hooks(idle.chain([rule]).collect());
-    world.init_git("topic");
-    world.start();
-    world
-}
-
-/// A different call in each round, as real ones are.
-fn before_tool(world: &World, input: Value, round: usize) -> String {
-    world
-        .payload("claude", "PreToolUse", json!({ "tool_input": input, "tool_use_id": format!("call-{round}") }))
-        .to_string()
-}
 
 fn client<'a>(name: &str, world: &'a World, line: fn(usize) -> String, check: fn(Done) -> Done) -> Runner<'a> {
     let input = move |round| before_tool(world, json!({ "command": line(round) }), round);
@@ -159,12 +111,6 @@ fn start() {
     report("With no daemon, and a warm code cache", &[sorted("/bin/true", floor), sorted("first event", first)]);
 }
 
-fn resident_mib(pid: u32, field: &str) -> f64 {
-    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    let kib = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next()?.parse::<f64>().ok());
-    kib.unwrap() / 1024.0
-}
-
 fn memory() {
     let world = world(20);
     world.shell("claude", &ordinary(0)).goes_on();
@@ -175,17 +121,13 @@ fn memory() {
     let input = before_tool(&world, json!({ "command": pushing(0) }), 0);
     client.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
     std::thread::sleep(Duration::from_secs(1));
-    println!("\nResident memory\nclient, at its peak: {:.1} MiB", resident_mib(client.id(), "VmHWM:"));
-    println!("daemon, idle: {:.1} MiB", resident_mib(world.daemon_pid().unwrap(), "VmRSS:"));
+    println!("\nResident memory\nclient, at its peak: {:.1} MiB", resident_mib(client.id(), "VmHWM:").unwrap());
     client.kill().unwrap();
     client.wait().unwrap();
 }
 
 fn main() {
-    let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let parts: [(&str, fn()); 6] =
+    let parts: [(_, fn()); 6] =
         [("scripts", scripts), ("hooks", hooks), ("turn", turn), ("size", size), ("start", start), ("memory", memory)];
-    for (_, part) in parts.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name)) {
-        part();
-    }
+    chosen(&parts).for_each(|part| part());
 }

@@ -102,3 +102,17 @@ pub fn report(title: &str, times: &[Times]) {
         println!("{:<44}{:>11.3}{ratio:>9.2}{tail:>12.2}", runner.name, median * 1000.0);
     }
 }
+
+/// A size from a running process's status on Linux: `VmRSS:` for now, `VmHWM:` for its peak.
+pub fn resident_mib(pid: u32, field: &str) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    let kib = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next()?.parse::<f64>().ok());
+    Some(kib? / 1024.0)
+}
+
+/// The parts that the command line names, or all if it names none.
+pub fn chosen<'a, Part>(parts: &'a [(&str, Part)]) -> impl Iterator<Item = &'a Part> {
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let is_wanted = move |name: &str| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name);
+    parts.iter().filter(move |(name, _)| is_wanted(name)).map(|(_, part)| part)
+}

@@ -3,6 +3,7 @@
 
 pub mod api;
 pub mod guest;
+pub mod mcp;
 pub mod server;
 pub mod toolchain;
 pub mod trim;
