@@ -169,7 +169,7 @@ impl Masks {
         self.known_in(line).next().is_some()
     }
 
-    /// Whether a rewrite copied a mask, changed the word around it, or put it both in another place and after another word.
+    /// Whether a rewrite copied a mask, changed the word around it, or changed both the word before it and what precedes that.
     pub(crate) fn moved(&self, before: &str, after: &str) -> bool {
         let (before, after): (Vec<_>, Vec<_>) =
             (before.split_whitespace().collect(), after.split_whitespace().collect());
@@ -177,8 +177,8 @@ impl Masks {
         let mut old = masked(&before).into_iter();
         !masked(&after).into_iter().all(|new| {
             old.any(|old| {
-                let same_neighbour = before[..old].last() == after[..new].last();
-                before[old] == after[new] && (same_neighbour || old == new)
+                let (was, is) = (before[..old].split_last().unzip(), after[..new].split_last().unzip());
+                before[old] == after[new] && (was.0 == is.0 || was.1 == is.1)
             })
         })
     }
