@@ -88,6 +88,8 @@ fn a_full_disk_is_reported_and_corrupts_nothing() {
         assert_eq!(unsafe { libc::prlimit(pid, libc::RLIMIT_FSIZE, &limit, std::ptr::null_mut()) }, 0);
     };
     world.turn("before", "answer");
+    // Unlike a full disk, the limit also stops the in-memory files from which components are first set up.
+    world.shell("claude", "ls").goes_on();
     limit(0);
     world.prompt("1", "during").ok().says("this turn has no receipt").never_says("block");
     world.answer("1", "answer").fails_with("this turn has no receipt");

@@ -92,6 +92,12 @@ fn connect(home: &Home, caller: &Caller, agent: &dyn Agent, endpoint: Option<End
     if home.is_off() {
         return Err(Code::GatewayNotRunning.because("the owner stopped the daemon"));
     }
+    if !home.path().exists() && Home::pointed_at().is_ok_and(|chosen| chosen.is_some_and(|chosen| home.is(&chosen))) {
+        // The owner's guards went with it, so this event has not passed them. The next starts a daemon.
+        let _ = home.create();
+        return Err(Code::GatewayNotRunning
+            .because("the home was deleted, with your hooks and receipts. From now on only the built-in hooks run"));
+    }
     // A daemon that has no endpoint but still runs is on its way out.
     caller.allow(
         if home.daemon_pid().is_some() { REPLACE_LIMIT } else { START_LIMIT },

@@ -2,11 +2,12 @@
 
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use axum::body::{Bytes, to_bytes};
 use axum::extract::{Request, State};
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{Extensions, HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use axum::{Extension, Router};
@@ -30,6 +31,18 @@ pub(crate) struct Peer {
     handshake: Mutex<Handshake>,
     /// Its event, between two waits. If the client goes away, that is dropped, and its hooks with it.
     serving: Mutex<Option<Serving>>,
+    known: AtomicBool,
+}
+
+impl Peer {
+    /// Notes that a request's connection has shown a credential.
+    pub(crate) fn recognise(extensions: &Extensions) {
+        extensions.get::<Arc<Self>>().inspect(|peer| peer.known.store(true, Ordering::Relaxed));
+    }
+
+    pub(crate) fn is_known(&self) -> bool {
+        self.known.load(Ordering::Relaxed)
+    }
 }
 
 pub(crate) fn router(gateway: Arc<Gateway>) -> Router {
@@ -64,6 +77,7 @@ async fn signed<T: Serialize>(
         Ok(admitted) => admitted,
         Err(rejection) => return rejected(rejection),
     };
+    Peer::recognise(&head.extensions);
     let Ok(body) = to_bytes(body, MAX_BODY_BYTES).await else { return StatusCode::PAYLOAD_TOO_LARGE.into_response() };
     if let Err(rejection) = admitted.check_body(&body) {
         return rejected(rejection);

@@ -29,6 +29,9 @@ async fn answer(
     body: &Bytes,
 ) -> Result<Answer<Reply>, Failure> {
     let began = Instant::now();
+    if !crate::descriptors::are_spare() {
+        return Err(Code::GatewayError(503).because("the daemon has run out of file descriptors"));
+    }
     let agent = barbless_agents::agent(&envelope.agent).ok_or_else(other_version)?;
     let mut event = agent.read(&envelope.event, payload).map_err(|error| Code::EventUnreadable.because(error))?;
 

@@ -4,6 +4,7 @@ mod api;
 pub mod capture;
 mod channel;
 pub mod control;
+mod descriptors;
 pub mod desk;
 pub mod doctor;
 pub mod environment;
@@ -17,10 +18,11 @@ mod recorder;
 mod server;
 pub mod sessions;
 mod twins;
+mod upkeep;
 
 use std::io::Write;
 use std::net::{Ipv4Addr, Ipv6Addr, TcpListener};
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -100,13 +102,14 @@ pub fn run(home: &Home, port: Option<u16>, starter: Starter) -> Result<()> {
     std::env::set_current_dir(home.path())?;
 
     barbless_store::set_key_patience(KEY_PATIENCE);
+    let (wake_upkeep, written) = mpsc::sync_channel(1);
     let gateway = Arc::new(Gateway {
         gate: Gate::new(&token, endpoint.address),
         handover: handover::Handover::new(home),
         page: page::Access::new(endpoint.address),
         pipeline: pipeline(home)?,
         writer: Writer::start(home.path().to_owned())?,
-        capture: capture::Capturer::new(home),
+        capture: capture::Capturer::new(home, wake_upkeep),
         recorder: recorder::Recorder::new(&token),
         sessions: Arc::new(sessions::Sessions::new(home)),
         access: api::Access::new(token, endpoint.address),
@@ -121,7 +124,7 @@ pub fn run(home: &Home, port: Option<u16>, starter: Starter) -> Result<()> {
         .thread_stack_size(STACK_BYTES)
         .enable_all()
         .build()?;
-    let served = runtime.block_on(serve(home, endpoint, listener, gateway));
+    let served = runtime.block_on(serve(endpoint, listener, gateway, written));
     runtime.shutdown_timeout(Duration::from_millis(500));
     served
 }
@@ -141,7 +144,13 @@ fn bind(port: u16) -> Result<TcpListener> {
     bound.with_context(|| format!("cannot listen on loopback port {port}"))
 }
 
-async fn serve(home: &Home, endpoint: Endpoint, listener: TcpListener, gateway: Arc<Gateway>) -> Result<()> {
+async fn serve(
+    endpoint: Endpoint,
+    listener: TcpListener,
+    gateway: Arc<Gateway>,
+    written: mpsc::Receiver<()>,
+) -> Result<()> {
+    let home = &gateway.home.clone();
     let (stop, pipeline) = (server::stop_signal()?, gateway.pipeline.clone());
     let router =
         channel::router(gateway.clone()).merge(api::router(gateway.clone())).merge(page::router(gateway.clone()));
@@ -153,35 +162,18 @@ async fn serve(home: &Home, endpoint: Endpoint, listener: TcpListener, gateway: 
         let pipeline = pipeline.clone();
         async move { pipeline.warm_up().await }
     });
-    tokio::spawn(gateway.clone().keep_up());
-
-    tokio::spawn(async {
-        loop {
-            let _ = tokio::task::spawn_blocking(barbless_output::Kept::sweep).await;
-            tokio::time::sleep(Duration::from_secs(600)).await;
-        }
-    });
-
     tokio::spawn(otlp::serve(gateway.clone()));
-
-    let orphaned = async {
-        for minute in (0u64..).take_while(|_| home.daemon_pid() == Some(endpoint.pid)) {
-            // Events that the store did not take are tried again.
-            gateway.flush().await;
-            if minute % 60 == 0 {
-                gateway.prune().await;
-            }
-            tokio::time::sleep(Duration::from_secs(60)).await;
-        }
-    };
+    let orphaned = upkeep::start(&gateway, written)?;
     tokio::select! {
-        () = stop => Endpoint::remove(home),
-        () = orphaned => {}
+        // In a home that was deleted and made anew, the file is another daemon's.
+        () = stop => if Endpoint::read(home).is_ok_and(|written| written == Some(endpoint)) { Endpoint::remove(home) },
+        _ = orphaned => {}
     }
     gateway.stopping.send_replace(true);
     server.stop(GRACE).await;
     gateway.flush().await;
-    let _ = tokio::time::timeout(GRACE, gateway.tend()).await;
+    let runtime = tokio::runtime::Handle::current();
+    let _ = tokio::time::timeout(GRACE, tokio::task::spawn_blocking(move || gateway.tend(&runtime, true))).await;
     pipeline.finish_background(GRACE).await;
     Ok(())
 }

@@ -138,12 +138,7 @@ impl Gateway {
                 self.sessions.remember_branch(session);
             }
         }
-        Delivery {
-            entry,
-            signal,
-            key: None,
-            sealed: self.sealed_payload(event, payload),
-        }
+        Delivery { entry, signal, key: None, sealed: self.sealed_payload(event, payload) }
     }
 
     fn delivery_of(&self, Served { received_at, took, event, verdict, trimmed, body }: Served) -> Delivery {

@@ -1,21 +1,25 @@
 //! Accepts connections, and gives each its own state.
 
+use std::collections::VecDeque;
 use std::io;
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
 
 use axum::Router;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::watch;
-use tokio::task::JoinHandle;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
+use tokio::task::{AbortHandle, JoinHandle};
 use tower_service::Service;
 
-use crate::Gateway;
 use crate::channel::Peer;
+use crate::{Gateway, descriptors};
 
 /// How long a connection may stay silent between requests.
 const IDLE_LIMIT: Duration = Duration::from_secs(10);
+/// How long a connection has to show a credential, while others wait for its place.
+const STRANGER_LIMIT: Duration = Duration::from_millis(500);
+const PAUSE: Duration = Duration::from_millis(20);
 
 pub(crate) struct Server {
     accepting: JoinHandle<()>,
@@ -28,20 +32,25 @@ impl Server {
         listener.set_nonblocking(true)?;
         let (listener, (open, held)) = (TcpListener::from_std(listener)?, watch::channel(()));
         let accepting = tokio::spawn(async move {
+            let mut room = Room::new(descriptors::connection_limit());
             loop {
-                match listener.accept().await {
-                    Ok((stream, _)) => {
-                        let (conversation, gateway) = (converse(stream, router.clone(), held.clone()), gateway.clone());
-                        tokio::spawn(async move {
-                            conversation.await;
-                            gateway.enter_soon();
-                            gateway.pipeline.sandbox().settle().await;
-                            gateway.settle().await;
-                        });
-                    }
-                    // Out of descriptors, most likely. Idle connections will give some back.
-                    Err(_) => tokio::time::sleep(Duration::from_millis(20)).await,
-                }
+                let seat = room.free_seat().await;
+                let Ok((stream, _)) = listener.accept().await else {
+                    // Out of descriptors, most likely.
+                    tokio::time::sleep(PAUSE).await;
+                    continue;
+                };
+                let (peer, gateway) = (Arc::new(Peer::default()), gateway.clone());
+                let (seated, conversation) =
+                    (Arc::downgrade(&peer), converse(stream, peer, router.clone(), held.clone()));
+                let task = tokio::spawn(async move {
+                    conversation.await;
+                    drop(seat);
+                    gateway.enter_soon();
+                    gateway.pipeline.sandbox().settle().await;
+                    gateway.settle().await;
+                });
+                room.strangers.push_back((seated, Instant::now(), task.abort_handle()));
             }
         });
         Ok(Self { accepting, open })
@@ -54,9 +63,42 @@ impl Server {
     }
 }
 
-async fn converse(stream: TcpStream, router: Router, _open: watch::Receiver<()>) {
+/// Bounds the open connections, so that they leave descriptors for hooks, and idle ones keep no client out.
+struct Room {
+    seats: Arc<Semaphore>,
+    /// The connections that may not have shown a credential, oldest first.
+    strangers: VecDeque<(Weak<Peer>, Instant, AbortHandle)>,
+}
+
+impl Room {
+    fn new(seats: usize) -> Self {
+        Self { seats: Arc::new(Semaphore::new(seats)), strangers: VecDeque::new() }
+    }
+
+    /// Waits for a seat. With none free, strangers lose theirs.
+    async fn free_seat(&mut self) -> OwnedSemaphorePermit {
+        let is_stranger = |peer: &Weak<Peer>| peer.upgrade().is_some_and(|peer| !peer.is_known());
+        while self.strangers.pop_front_if(|(peer, ..)| !is_stranger(peer)).is_some() {}
+        loop {
+            if let Ok(seat) = self.seats.clone().try_acquire_owned() {
+                return seat;
+            }
+            while let Some((peer, _, task)) =
+                self.strangers.pop_front_if(|(_, came, _)| came.elapsed() > STRANGER_LIMIT)
+            {
+                if is_stranger(&peer) {
+                    task.abort();
+                }
+            }
+            if let Ok(Ok(seat)) = tokio::time::timeout(PAUSE, self.seats.clone().acquire_owned()).await {
+                return seat;
+            }
+        }
+    }
+}
+
+async fn converse(stream: TcpStream, peer: Arc<Peer>, router: Router, _open: watch::Receiver<()>) {
     let _ = stream.set_nodelay(true);
-    let peer = Arc::new(Peer::default());
     let service = hyper::service::service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
         request.extensions_mut().insert(peer.clone());
         router.clone().call(request)

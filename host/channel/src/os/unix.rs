@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fs::{self, OpenOptions, Permissions};
 use std::io;
 use std::net::{SocketAddr, TcpListener};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -28,7 +29,11 @@ pub fn terminate(id: u32, force: bool) -> io::Result<()> {
 
 /// Listens on `address`, which no other socket can then bind.
 pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
-    TcpListener::bind(address)
+    let listener = TcpListener::bind(address)?;
+    // With the usual 128, a client behind a crowd would wait for its SYN to be sent again.
+    // SAFETY: takes no pointers. On a socket that listens, it only sets the length of the queue.
+    unsafe { libc::listen(listener.as_raw_fd(), 4096) };
+    Ok(listener)
 }
 
 /// Options that create a file for its owner alone.

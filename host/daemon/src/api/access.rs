@@ -12,6 +12,7 @@ use barbless_channel::Token;
 
 use super::Problem;
 use crate::Gateway;
+use crate::channel::Peer;
 
 pub(crate) struct Access {
     token: Token,
@@ -60,5 +61,6 @@ pub(super) async fn check(gateway: State<Arc<Gateway>>, request: Request, next: 
         let cause = "send the text of the home's gateway.token as `Authorization: Bearer TOKEN`";
         return ([(WWW_AUTHENTICATE, "Bearer")], Problem(StatusCode::UNAUTHORIZED, cause.into())).into_response();
     }
+    Peer::recognise(request.extensions());
     ([(CACHE_CONTROL, "no-store")], next.run(request).await).into_response()
 }

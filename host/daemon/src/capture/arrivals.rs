@@ -31,7 +31,7 @@ impl Gateway {
     /// Sees to it that what is queued is written soon. For after a client has gone.
     pub(crate) fn enter_soon(&self) {
         if self.has_queued() {
-            self.capture.written.notify_one();
+            let _ = self.capture.written.try_send(());
         }
     }
 
@@ -40,7 +40,7 @@ impl Gateway {
     }
 
     /// Commits all that is queued. If that has to wait in the store's inbox, this gives the reason.
-    pub(super) async fn enter_queued(&self) -> Written<Option<String>> {
+    pub(crate) async fn enter_queued(&self) -> Written<Option<String>> {
         if !self.has_queued() {
             return Ok(None);
         }
@@ -71,7 +71,7 @@ impl Gateway {
     pub(super) async fn enter(&self, arrival: Arrival) -> Written<Option<String>> {
         let is_queued = self.queue(arrival);
         let written = self.enter_queued().await;
-        self.capture.written.notify_one();
+        let _ = self.capture.written.try_send(());
         match written {
             Err(cause) if is_queued => Err(format!("{cause}. It is tried again while the daemon runs")),
             Ok(_) if !is_queued => Err("too much was waiting to be stored".into()),

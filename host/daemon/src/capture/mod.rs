@@ -4,10 +4,10 @@ pub mod archive;
 mod arrivals;
 pub(crate) mod freeze;
 mod turn;
-mod upkeep;
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::sync::mpsc::SyncSender;
 
 use barbless_agents::{Event, Verdict};
 use barbless_channel::Home;
@@ -32,18 +32,18 @@ pub(crate) struct Capturer {
     told: Mutex<HashSet<(String, &'static str)>>,
     queue: Arc<Mutex<arrivals::Queue>>,
     /// Wakes the upkeep.
-    written: tokio::sync::Notify,
+    written: SyncSender<()>,
     archived: archive::Pace,
 }
 
 impl Capturer {
-    pub(crate) fn new(home: &Home) -> Self {
+    pub(crate) fn new(home: &Home, written: SyncSender<()>) -> Self {
         Self {
             home: home.clone(),
             loaded: Mutex::default(),
             told: Mutex::default(),
             queue: Arc::default(),
-            written: Default::default(),
+            written,
             archived: Default::default(),
         }
     }

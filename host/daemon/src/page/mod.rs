@@ -17,6 +17,7 @@ use axum::{Json, Router};
 use serde_json::json;
 
 use crate::Gateway;
+use crate::channel::Peer;
 
 macro_rules! files {
     ($($name:literal)*) => { &[$(($name, include_str!(concat!("../../page/", $name)))),*] };
@@ -90,6 +91,7 @@ async fn api(gateway: State<Arc<Gateway>>, request: Request) -> Response {
     if !gateway.page.admits(request.headers()) {
         return StatusCode::UNAUTHORIZED.into_response();
     }
+    Peer::recognise(request.extensions());
     let answer = match <Json<requests::Request> as axum::extract::FromRequest<()>>::from_request(request, &()).await {
         Ok(Json(request)) => request.answer(&gateway).await,
         Err(rejection) => return rejection.into_response(),

@@ -54,7 +54,7 @@ impl Reader<'_> {
         self.watch.add(&folder);
         let Some(real) = self.resolve(&folder)? else { return Ok(BTreeMap::new()) };
         let (mut components, mut total) = (BTreeMap::new(), 0);
-        for entry in fs::read_dir(real).map_err(failed(&folder))? {
+        for entry in fs::read_dir(real).inspect_err(|_| self.watch.note_failure()).map_err(failed(&folder))? {
             let path = folder.join(entry.map_err(failed(&folder))?.file_name());
             let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
             // A leading dot marks what editors and macOS leave beside a file.
@@ -89,7 +89,10 @@ impl Reader<'_> {
 
     fn read(&mut self, path: &Path, limit: usize) -> Result<Option<Vec<u8>>, String> {
         self.watch.add(path);
-        self.resolve(path)?.map(|real| read_limited(&real, limit)).transpose()
+        self.resolve(path)?
+            .map(|real| read_limited(&real, limit))
+            .transpose()
+            .inspect_err(|_| self.watch.note_failure())
     }
 }
 

@@ -3,7 +3,9 @@
 use std::fs::{self, File, Metadata};
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
+
+const RETRY_AFTER: Duration = Duration::from_secs(1);
 
 /// The files that something was read from, as they were just before.
 #[derive(Default)]
@@ -11,6 +13,8 @@ pub(crate) struct Watch {
     stamps: Vec<(PathBuf, Option<Stamp>)>,
     /// Whether a file was so fresh that a second write could leave its times as they are.
     unsettled: bool,
+    /// When a file could not be read. The cause may pass with no change to the file.
+    failed: Option<Instant>,
 }
 
 #[derive(PartialEq)]
@@ -56,9 +60,16 @@ impl Watch {
         self.stamps.push((path.to_owned(), stamp));
     }
 
+    /// Has the files read again soon, as one could not be.
+    pub(crate) fn note_failure(&mut self) {
+        self.failed = Some(Instant::now());
+    }
+
     /// Whether every file is certain to be as it was.
     pub(crate) fn is_current(&self) -> bool {
-        !self.unsettled && self.stamps.iter().all(|(path, stamp)| Stamp::of(path) == *stamp)
+        !self.unsettled
+            && self.failed.is_none_or(|failed| failed.elapsed() < RETRY_AFTER)
+            && self.stamps.iter().all(|(path, stamp)| Stamp::of(path) == *stamp)
     }
 }
 

@@ -80,9 +80,11 @@ impl Store {
             Signal::Reminder if self.has_asking_subagent(session)? => before,
             _ => before.after(signal),
         };
+        // Events may come a moment out of order. A time that is a minute ahead is from before the clock was set back.
         self.change(
             "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?4, ?5) ON CONFLICT DO UPDATE SET
-             agent = iif(agent = 'unknown', ?2, agent), state = ?3, seen = max(seen, ?4), events = events + ?5",
+             agent = iif(agent = 'unknown', ?2, agent), state = ?3, events = events + ?5,
+             seen = iif(seen BETWEEN ?4 AND ?4 + 60000000, seen, ?4)",
             params![session, entry.agent, after, Moment(entry.received_at), is_new],
         )?;
         if let Some(subagent) = &entry.subagent {

@@ -63,9 +63,9 @@ impl State {
         }
     }
 
-    /// The state now, if this was the state when the last event was `seen`.
+    /// The state now, if this was the state when the last event was `seen`. A clock that was set back tells nothing.
     pub(super) fn since(self, seen: Timestamp, now: Timestamp) -> Self {
-        if self != Self::Completed && now.duration_since(seen) >= Self::SILENCE { Self::Unknown } else { self }
+        if self != Self::Completed && now.duration_since(seen).abs() >= Self::SILENCE { Self::Unknown } else { self }
     }
 
     pub(super) fn after(self, signal: Signal) -> Self {
