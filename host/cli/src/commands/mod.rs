@@ -11,10 +11,11 @@ mod given;
 mod hooks;
 mod import;
 mod judge;
-mod once;
-mod mount;
-mod mcp;
 mod launch;
+mod manual;
+mod mcp;
+mod mount;
+mod once;
 mod otlp;
 mod plugin;
 mod proposals;
@@ -23,9 +24,9 @@ mod registry;
 mod replay;
 mod secrets;
 mod service;
+mod sessions;
 mod setup;
 mod status;
-mod sessions;
 mod trim;
 mod ui;
 
@@ -107,6 +108,10 @@ pub enum Command {
     Import(import::Import),
     /// Destroy the salts and the kept content of a turn, a session, or all before a date
     Forget(forget::Forget),
+    /// Print the script that completes these commands in a shell
+    Completions(manual::Completions),
+    /// Print the man page
+    Man(manual::Man),
 }
 
 impl Command {
@@ -145,6 +150,8 @@ impl Command {
             Self::Capture(command) => command.run(context),
             Self::Import(command) => command.run(context),
             Self::Forget(command) => command.run(context),
+            Self::Completions(command) => command.run(),
+            Self::Man(command) => command.run(),
         }
     }
 }

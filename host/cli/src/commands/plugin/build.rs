@@ -67,7 +67,9 @@ impl Source {
         let kit = self.folder.join(KIT);
         let sources = [self.folder.clone(), kit.join("wit"), kit.join("sdk")];
         match fs::metadata(self.component()).and_then(|built| built.modified()) {
-            Ok(built) if !sources.iter().any(|folder| changed_since(folder, built)) => super::read_plugin(&self.component()),
+            Ok(built) if !sources.iter().any(|folder| changed_since(folder, built)) => {
+                super::read_plugin(&self.component())
+            }
             _ => self.build(context),
         }
     }
