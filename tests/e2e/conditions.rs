@@ -242,3 +242,11 @@ fn hours_are_the_daemons_local_ones() {
         assert_eq!(AGENTS.map(|agent| ran(&world, agent, "a")), [inside; 2]);
     }
 }
+
+#[test]
+fn a_powershell_line_can_be_stopped_but_is_never_approved() {
+    let world = World::with_hooks(json!([{ "event": "tool.before", "when": { "runs": "git push" }, "do": "refuse" }]));
+    let powershell = |line| world.shell_with("claude", line, json!({ "tool_name": "PowerShell" }));
+    powershell("cd web; git push").denied("Refused.");
+    assert_eq!(powershell("echo hello").ok().decision(), "");
+}

@@ -42,6 +42,14 @@ fn a_tool_has_failed_only_if_its_status_says_so() {
             json!({ "llmContent": "<untrusted_context>\nOutput: (empty)\nExit Code: 2\nProcess Group PGID: 7\n</untrusted_context>" }),
             "tool.failed",
         ),
+        (
+            json!({ "llmContent": "<untrusted_context source=\"shell_remote\">\nOutput: oops\nExit Code: 3\n</untrusted_context>" }),
+            "tool.failed",
+        ),
+        (
+            json!({ "llmContent": "Command was automatically cancelled because it exceeded the timeout." }),
+            "tool.failed",
+        ),
         (json!({ "llmContent": "Output: cut\nSignal: 9" }), "tool.failed"),
         (json!({ "llmContent": "No.", "error": { "message": "No." } }), "tool.failed"),
     ] {
@@ -56,4 +64,19 @@ fn a_turn_pairs_by_order_and_keeps_no_text() {
     world.send("gemini", "AfterAgent", json!({ "prompt": "canary", "prompt_response": "canary" })).ok();
     assert_eq!(world.receipts().iter().map(|receipt| &receipt["pairing"]).collect::<Vec<_>>(), ["fifo"]);
     assert!(world.files_holding("canary").is_empty());
+}
+
+#[test]
+fn a_turn_that_failed_has_no_answer_and_a_mere_check_is_no_compaction() {
+    let world = World::with_hooks(json!([{ "id": "seen", "event": "compact.before", "do": "ask" }]));
+    world.send("gemini", "BeforeAgent", json!({})).ok();
+    world.send("gemini", "AfterAgent", json!({ "prompt_response": "[no response text]" })).ok();
+    assert!(world.receipts()[0]["answer_commitment"].is_null());
+    for trigger in ["auto", "manual"] {
+        let payload =
+            world.payload("gemini", "SessionStart", json!({ "hook_event_name": "PreCompress", "trigger": trigger }));
+        run(&mut world.client("gemini", "PreCompress"), payload.to_string()).ok();
+    }
+    crate::support::eventually("the hook runs", || !world.runs("seen").is_empty());
+    assert_eq!(world.runs("seen").len(), 1);
 }

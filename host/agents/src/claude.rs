@@ -53,7 +53,7 @@ const SETTINGS: Settings = Settings {
 
 fn tool_kind(name: &str) -> ToolKind {
     match name {
-        "Bash" | "Monitor" => ToolKind::Shell,
+        "Bash" | "Monitor" | "PowerShell" => ToolKind::Shell,
         "Read" | "Grep" | "Glob" => ToolKind::Read,
         "Write" | "Edit" | "MultiEdit" | "NotebookEdit" => ToolKind::Edit,
         _ => ToolKind::Other,
@@ -96,6 +96,10 @@ impl Agent for Claude {
         event.turn = fields.text("prompt_id");
         let Some(tool) = &mut event.tool else { return Ok(event) };
 
+        if tool.name == "PowerShell" {
+            // Its lines are read as Bash's, which is good enough to stop one but not to vouch for it.
+            (event.abilities.approve, event.abilities.output) = (false, false);
+        }
         if matches!(tool.kind, ToolKind::Read | ToolKind::Edit) {
             let paths = ["file_path", "notebook_path", "path"].iter().filter_map(|key| tool.input[key].as_str());
             tool.files = paths.map(str::to_owned).collect();
@@ -111,7 +115,8 @@ impl Agent for Claude {
         } else if let (ToolKind::Shell, Some(stdout)) = (tool.kind, response["stdout"].as_str()) {
             let stderr = response["stderr"].as_str().unwrap_or_default();
             tool.output = Some(if stderr.is_empty() { stdout.to_owned() } else { format!("{stdout}\n{stderr}") });
-            tool.exit_code = Some(0);
+            // A status of 1 that is no error, such as that of a `grep` with no match, comes as words.
+            tool.exit_code = Some(response["returnCodeInterpretation"].is_string().into());
             // A replacement would drop the picture, the interruption or the task's id.
             event.abilities.output &=
                 !(tool.background || response["isImage"] == true || response["interrupted"] == true);

@@ -82,7 +82,11 @@ fn files(input: &Value) -> Vec<String> {
 
 /// What a command printed and how it exited, from `Output: …` and the labelled lines that follow it.
 fn shell_result(content: &str) -> Option<(&str, Option<i32>)> {
-    let inner = content.strip_prefix(UNTRUSTED.0).and_then(|rest| rest.strip_suffix(UNTRUSTED.1)).unwrap_or(content);
+    let wrapped = content.strip_prefix("<untrusted_context").and_then(|rest| rest.split_once(">\n"));
+    let inner = wrapped.and_then(|(_, rest)| rest.strip_suffix(UNTRUSTED.1)).unwrap_or(content);
+    if ["Command was automatically cancelled", "Command was cancelled"].iter().any(|start| inner.starts_with(start)) {
+        return Some((inner, None));
+    }
     let (mut output, mut exit_code) = (inner.strip_prefix("Output: ")?, Some(0));
     for label in ["Process Group PGID: ", "Background PIDs: ", "Signal: ", "Exit Code: "] {
         let Some((before, value)) =
@@ -125,6 +129,10 @@ impl Agent for Gemini {
         "prompt_response"
     }
 
+    fn is_answer(&self, text: &str) -> bool {
+        text != "[no response text]"
+    }
+
     fn prompts_to_continue(&self) -> bool {
         true
     }
@@ -148,6 +156,10 @@ impl Agent for Gemini {
     fn read(&self, name: &str, payload: &str) -> Result<Event, Unreadable> {
         let mut fields = Fields::of(payload)?;
         let mut event = fields.event(self, name, tool_kind)?;
+        if event.kind == Some(EventKind::CompactBefore) && fields.take("trigger") == "auto" {
+            // This comes before each request to the model, whether or not anything is then compressed.
+            event.kind = None;
+        }
         let Some(tool) = &mut event.tool else { return Ok(event) };
         tool.aliases = aliases(tool);
         tool.background = tool.input["is_background"] == true;
@@ -163,6 +175,8 @@ impl Agent for Gemini {
         let Value::Object(mut response) = fields.take("tool_response") else { return Ok(event) };
         let mut failed = response.get("error").is_some_and(|error| !error.is_null());
         tool.output = response.remove("llmContent").and_then(hook_json::response_text);
+        // Gemini CLI looks for the tag that marks output from the network, and a replacement would lack it.
+        let is_marked = tool.output.as_ref().is_some_and(|output| output.starts_with("<untrusted_context "));
         if let Some((output, exit_code)) =
             tool.output.as_deref().filter(|_| tool.kind == ToolKind::Shell).and_then(shell_result)
         {
@@ -171,7 +185,8 @@ impl Agent for Gemini {
         }
         if failed && event.kind == Some(EventKind::ToolAfter) {
             event.kind = Some(EventKind::ToolFailed);
-            event.abilities = Abilities { output: tool.exit_code.is_some_and(|code| code != 0), ..AFTER_FAILURE };
+            event.abilities =
+                Abilities { output: !is_marked && tool.exit_code.is_some_and(|code| code != 0), ..AFTER_FAILURE };
         }
         Ok(event)
     }

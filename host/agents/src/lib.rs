@@ -72,6 +72,11 @@ pub trait Agent: Sync {
         handover::Route::Reply
     }
 
+    /// Whether the text in that field is the model's, and not what the agent puts there for lack of one.
+    fn is_answer(&self, _text: &str) -> bool {
+        true
+    }
+
     /// Whether the reason for which a hook refused the end of a turn comes back as a prompt event.
     fn prompts_to_continue(&self) -> bool {
         false

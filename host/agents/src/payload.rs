@@ -88,6 +88,11 @@ impl<'a> Outline<'a> {
         serde_json::from_str(self.0.get(field)?.get()).ok()
     }
 
+    /// The id of the event's turn, under any agent's name for it.
+    pub fn turn_id(&self) -> Option<String> {
+        self.text("prompt_id").or_else(|| self.text("turn_id"))
+    }
+
     /// The payload less these fields, or none if it has none of them.
     pub fn without(mut self, fields: &[&str]) -> Option<String> {
         let before = self.0.len();

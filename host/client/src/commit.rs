@@ -16,7 +16,9 @@ pub(crate) fn envelope(home: &Home, agent: &dyn Agent, event: &str, outline: &Ou
                 prompt.ok_or_else(|| Code::PromptMissing.because("the event has no text in `prompt`"))?,
             ))
         }
-        Some(EventKind::TurnEnd) => outline.text(agent.answer_field()).map(|answer| (Side::Answer, answer)),
+        Some(EventKind::TurnEnd) => {
+            outline.text(agent.answer_field()).filter(|text| agent.is_answer(text)).map(|answer| (Side::Answer, answer))
+        }
         _ => None,
     };
     if kind == Some(EventKind::SessionEnd) && agent.name() == ARCHIVED_AGENT && capture_off.is_none() {

@@ -69,7 +69,7 @@ fn serve(flags: Flags, caller: &mut Caller) -> Result<Reply, Failure> {
     }
 
     let session = field("session_id").unwrap_or_default();
-    let turn = field("prompt_id").or_else(|| field("turn_id")).unwrap_or_default();
+    let turn = outline.as_ref().ok().and_then(Outline::turn_id).unwrap_or_default();
     let home = home.and_then(|home| match field("cwd").filter(|cwd| home.path().starts_with(cwd)) {
         Some(cwd) => home.check_place(&[Path::new(&cwd)]).map(|()| home),
         None => Ok(home),
