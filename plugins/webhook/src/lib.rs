@@ -40,6 +40,7 @@ impl Action for Webhook {
         })?;
         let message = event.fill(settings.message.as_deref().unwrap_or("{agent}: {event} in {project}"));
         let body = settings.format.unwrap_or_else(|| Format::of(&url)).body(event, &message).to_string();
+        let url = versioned(url)?;
         let host = url.host().unwrap_or_default();
         for attempt in 1.. {
             let answer = post::json(&url, body.as_bytes())?;
@@ -67,6 +68,12 @@ fn parse(url: &str) -> Result<Uri> {
     }
 }
 
+/// Discord serves an address with no version by an old API, whose `Retry-After` is in milliseconds.
+fn versioned(url: Uri) -> Result<Uri> {
+    let is_old = Format::of(&url) == Format::Discord && url.path().starts_with("/api/webhooks/");
+    if is_old { parse(&url.to_string().replacen("/api/", "/api/v10/", 1)) } else { Ok(url) }
+}
+
 /// Seconds, which Discord gives with a fraction, or a date.
 fn retry_after(value: &str) -> Option<Duration> {
     let seconds = value.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
@@ -75,3 +82,19 @@ fn retry_after(value: &str) -> Option<Duration> {
 }
 
 barbless_sdk::export!(Webhook);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_discord_address_with_no_version_gets_one() {
+        for (given, sent) in [
+            ("https://discord.com/api/webhooks/1/x?wait=1", "https://discord.com/api/v10/webhooks/1/x?wait=1"),
+            ("https://discord.com/api/v9/webhooks/1/x", "https://discord.com/api/v9/webhooks/1/x"),
+            ("https://example.com/api/webhooks/1/x", "https://example.com/api/webhooks/1/x"),
+        ] {
+            assert_eq!(versioned(given.parse().unwrap()).unwrap(), sent);
+        }
+    }
+}
