@@ -25,10 +25,9 @@ fn a_turn_goes_with_its_segments_and_nothing_else_does() {
     let world = World::new();
     world.capture("content").capture("events").turn("stays", "stays too");
     world.prompt("2", "goes").ok();
-    world.shell("claude", "echo goes").ok();
+    world.shell_with("claude", "echo goes", json!({ "prompt_id": "2" })).ok();
     world.answer("2", "goes too").ok();
     world.send("claude", "Stop", json!({ "prompt_id": "2", "stop_hook_active": true })).ok();
-    eventually("the events are stored", || world.count("events") == 6);
 
     let plan = world.barbless(&["forget", "--turn", "last", "--dry-run", "--json"]).ok().json();
     assert_eq!([&plan["receipts"], &plan["texts"], &plan["payloads"]], [2, 3, 4]);
@@ -69,4 +68,41 @@ fn a_session_or_all_before_a_date_leaves_no_trace_while_the_daemon_runs() {
         world.barbless(&["receipts", "prove", "last"]).ok().never_says("still waiting");
         world.barbless(&["receipts", "verify"]).ok().says("7 receipts");
     }
+}
+
+#[test]
+fn payloads_go_by_their_turns_id_and_not_by_their_time() {
+    let world = World::new();
+    world.capture("content").capture("events");
+    world.prompt("1", "goes").ok();
+    world.prompt("2", "stays").ok();
+    world.answer("1", "goes too").ok();
+    world.shell_with("claude", "echo goes late", json!({ "prompt_id": "1" })).ok();
+    world.barbless(&["forget", "--turn", "last", "--yes"]).ok();
+    let left = world.kept("event");
+    assert!(left.len() == 1 && left[0].contains("stays"), "{left:?}");
+}
+
+#[test]
+fn a_turn_that_began_before_the_date_goes_whole() {
+    let world = World::new();
+    world.capture("content").prompt("1", "before").ok();
+    let cutoff = jiff::Timestamp::now().to_string();
+    world.answer("1", "after").ok();
+    world.turn("stays", "stays too");
+    world.barbless(&["forget", "--before", &cutoff, "--yes"]).ok();
+    world.prove(world.receipts()[0]["id"].as_str().unwrap(), "before", "after").fails_with("was forgotten");
+    assert_eq!([world.kept("prompt"), world.kept("answer")], [["stays"], ["stays too"]]);
+}
+
+#[test]
+fn what_was_forgotten_does_not_come_back_through_the_archive() {
+    let world = World::new();
+    world.capture("archive").turn("goes", "goes too");
+    crate::support::write(&world.user_home.join(format!(".claude/projects/a/{SESSION}.jsonl")), "\"goes\"\n");
+    world.barbless(&["forget", "--turn", "last", "--yes"]).ok();
+    world.stop();
+    world.send("claude", "SessionEnd", json!({})).ok();
+    world.barbless(&["import", "--pending"]).ok().says("was forgotten");
+    assert!(world.kept("transcript").is_empty());
 }

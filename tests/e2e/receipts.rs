@@ -182,3 +182,20 @@ fn a_missing_key_is_never_replaced_and_loses_no_turn() {
     assert_eq!(world.public_key(), key);
     world.barbless(&["receipts", "verify"]).ok().says("6 receipts");
 }
+
+#[test]
+fn the_same_answer_to_a_further_prompt_counts_and_a_sessions_end_shifts_no_pair() {
+    let world = World::new();
+    for prompt in ["first", "second"] {
+        world.prompt("1", prompt).ok();
+        world.answer("1", "Done.").ok();
+    }
+    world.prove("last", "second", "Done.").ok();
+
+    world.prompt("", "never answered").ok();
+    world.send("claude", "SessionEnd", json!({})).ok();
+    world.prompt("", "after resuming").ok();
+    world.answer("", "Its answer.").ok();
+    world.prove("last", "after resuming", "Its answer.").ok();
+    assert_eq!(world.receipts().len(), 4);
+}

@@ -41,7 +41,9 @@ pub enum Control {
     Sessions(Question),
     /// Takes an event from `launch` or `emit`.
     Emit(Box<Outside>),
-    /// Stores what is queued, and reads again which collector the owner has named.
+    /// Stores the events that are queued.
+    Flush,
+    /// Reads again which collector the owner has named.
     OtlpChanged,
 }
 
@@ -82,8 +84,11 @@ pub(crate) async fn serve(gateway: &Gateway, body: &[u8]) -> Result<Value, Strin
         Control::PageLink(folder) => Ok(json!(gateway.page.link(gateway.pipeline.project_root(&folder)))),
         Control::Sessions(question) => Ok(json!(gateway.read(move |sessions| sessions.answer(&question)).await?)),
         Control::Emit(event) => gateway.emit(*event).await.map(|()| Value::Null),
-        Control::OtlpChanged => {
+        Control::Flush => {
             gateway.flush().await;
+            Ok(Value::Null)
+        }
+        Control::OtlpChanged => {
             gateway.otlp_changed.notify_one();
             Ok(Value::Null)
         }

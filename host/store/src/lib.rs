@@ -31,7 +31,12 @@ use rusqlite_migration::{M, Migrations};
 pub use writer::{Writer, Writing, Written};
 
 const FILE: &str = "store.db";
-const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/1.sql")), M::up(include_str!("migrations/2.sql"))];
+const BUSY_LIMIT: Duration = Duration::from_secs(3);
+const MIGRATIONS: &[M] = &[
+    M::up(include_str!("migrations/1.sql")),
+    M::up(include_str!("migrations/2.sql")),
+    M::up(include_str!("migrations/3.sql")),
+];
 
 /// Why the store could not do something.
 #[derive(Debug, thiserror::Error)]
@@ -72,10 +77,15 @@ impl Store {
     /// Opens the store of an existing home, and creates or migrates it as needed.
     pub fn open(home: &Path) -> Result<Self> {
         let mut connection = Connection::open(home.join(FILE))?;
-        connection.busy_timeout(Duration::from_secs(3))?;
-        connection.execute_batch(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON",
-        )?;
+        connection.busy_timeout(BUSY_LIMIT)?;
+        // When two create the store at once, SQLite fails one of them here without waiting.
+        let use_wal = || connection.execute_batch("PRAGMA journal_mode = WAL");
+        let is_busy = |error: rusqlite::Error| error.sqlite_error_code() == Some(rusqlite::ErrorCode::DatabaseBusy);
+        if use_wal().is_err() {
+            barbless_channel::wait_until(BUSY_LIMIT, || !use_wal().is_err_and(is_busy));
+            use_wal()?;
+        }
+        connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON")?;
         connection.set_prepared_statement_cache_capacity(64);
         connection.set_transaction_behavior(TransactionBehavior::Immediate);
         let migrations = Migrations::from_slice(MIGRATIONS);

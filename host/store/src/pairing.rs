@@ -28,6 +28,8 @@ pub enum Half {
     Retried(Option<Commitment>),
     /// The user cut the turn short.
     Interrupted,
+    /// The session ended. A prompt with no id that still waits would take the first answer after a resumption.
+    Ended,
 }
 
 /// One half of a turn, and whose it is.
@@ -144,6 +146,10 @@ impl Turn {
             Half::Interrupted => {
                 matching.own(false).iter().try_for_each(|prompt| prompt.close(log, self.time)).map(|()| None)?
             }
+            Half::Ended => {
+                let mut without_id = matching.waiting.iter().filter(|prompt| prompt.turn.is_none());
+                without_id.try_for_each(|prompt| prompt.close(log, self.time)).map(|()| None)?
+            }
         };
         let owner = committed.map(|committed| (session, committed.digest));
         self.kept.iter().try_for_each(|item| item.keep(log.connection, log.custody, self.time, owner))
@@ -152,7 +158,8 @@ impl Turn {
     fn turn_record(&self, prompt: Option<Commitment>, answer: Option<Commitment>) -> TurnRecord {
         let salt = |side: Option<Commitment>| side.map(|side| Salt(side.salt));
         let (agent, session) = (self.agent.clone(), self.session.clone());
-        TurnRecord { agent, session, began: self.time, prompt_salt: salt(prompt), answer_salt: salt(answer) }
+        let id = self.id.clone().filter(|id| !id.is_empty());
+        TurnRecord { agent, session, id, began: self.time, prompt_salt: salt(prompt), answer_salt: salt(answer) }
     }
 }
 
@@ -160,8 +167,8 @@ impl Matching<'_> {
     fn is_repeat(&self) -> bool {
         let seen = |prompt: &Waiting| match self.turn.half {
             Half::Prompt(_) | Half::NextPrompt(_) => prompt.asked,
-            // An agent that is made to go on may well say the same again.
-            Half::Answer { continued: false, .. } => prompt.answered,
+            // An agent that is made to go on, or prompted again, may well say the same again.
+            Half::Answer { continued: false, .. } if self.own(false).is_empty() => prompt.answered,
             _ => None,
         };
         self.echo.is_some() && self.waiting.iter().any(|prompt| seen(prompt) == self.echo)

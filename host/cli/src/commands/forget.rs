@@ -1,6 +1,7 @@
 //! `barbless forget`.
 
 use anyhow::{Context as _, Result, ensure};
+use barbless_daemon::control::Control;
 use barbless_store::{Amounts, Scope};
 use jiff::Timestamp;
 
@@ -40,6 +41,7 @@ impl Forget {
         owner::require("forget")?;
         let What { turn, session, before } = self.what;
         let scope = turn.map(Scope::Turn).or(session.map(Scope::Session)).or(before.map(Scope::Before));
+        Control::Flush.send::<()>(&context.home)?;
         let store = context.settled_store()?.context("this home has recorded nothing")?;
         ensure!(store.inbox_count()? == 0, "what waits for the custody key cannot be forgotten until that can be had");
         let plan = store.plan_forgetting(&scope.context("nothing was named")?)?;
@@ -63,7 +65,7 @@ impl Forget {
             for (count, what) in lines.into_iter().filter(|(count, _)| *count > 0) {
                 say!("{count:>8}  {what}");
             }
-            say!("The receipts stay in the log, but can never be proved again.");
+            say!("The receipts stay in the log, but can never be proved again. Their sessions are not archived again.");
         }
         if self.dry_run {
             return Ok(());

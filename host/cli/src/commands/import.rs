@@ -27,7 +27,7 @@ impl Import {
         for session in sessions {
             match archive::import(&context.home, &pipeline, &session) {
                 Ok(Some(bytes)) => say!("{session}: archived, {bytes} bytes"),
-                Ok(None) => say!("{session}: it has no transcript"),
+                Ok(None) => say!("{session}: it has no transcript, or a turn of it was forgotten"),
                 Err(error) => {
                     output::remark(&format!("{session}: {error:#}"));
                     failed += 1;

@@ -48,8 +48,8 @@ impl Command {
                 say!("Each new event will be sent to {}:", target.url);
                 say!("its name, time, session, agent, tool and decision, and this host's name; no text or path.");
                 owner::confirm(context, "Turn the export on?")?;
-                // This also has the daemon store what it has queued, which is from before.
-                tell_daemon()?;
+                // What the daemon has queued is from before.
+                Control::Flush.send::<()>(home)?;
                 let last = context.store()?.last_event()?;
                 target.since = Target::read(home).ok().flatten().map_or(last, |before| before.since);
                 target.write(home)?;

@@ -50,7 +50,7 @@ impl Gateway {
     }
 }
 
-/// Archives a session's transcript with its secrets masked, and gives its length, or none if it has no transcript.
+/// Archives a session's transcript with its secrets masked, and gives its length, or none if there is none to keep.
 pub fn import(home: &Home, pipeline: &Pipeline, session: &str) -> Result<Option<u64>> {
     ensure!(Capture::read(home.path()).settings.archive, "`archive` is off; `barbless capture archive on` turns it on");
     ensure!(is_plain_id(session), "the session's id is not a plain name");
@@ -59,7 +59,7 @@ pub fn import(home: &Home, pipeline: &Pipeline, session: &str) -> Result<Option<
     let mut length = None;
     if let Some(path) = transcript_of(ARCHIVED_AGENT, session) {
         let lines = BufReader::new(open_plain(&path)?).split(b'\n').map(|line| Ok(redact(pipeline, line?)));
-        length = Some(Store::open(home.path())?.archive(ARCHIVED_AGENT, session, lines)?);
+        length = Store::open(home.path())?.archive(ARCHIVED_AGENT, session, lines)?;
     }
     home.clear_import(session);
     Ok(length)

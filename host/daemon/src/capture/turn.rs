@@ -60,7 +60,7 @@ impl<'a> Wanted<'a> {
                 Half::Retried(answer)
             }
             (Some(EventKind::TurnEnd), answer) => Half::Answer { answer, continued: event.continued },
-            (Some(EventKind::SessionEnd), _) => return None,
+            (Some(EventKind::SessionEnd), _) => Half::Ended,
             _ => Half::Interrupted,
         })
     }
@@ -99,6 +99,11 @@ impl<'a> Wanted<'a> {
             pending_ttl: settings.pending_ttl(),
             kept,
         };
+        if matches!(half, Half::Ended) {
+            // An agent that exits does not wait for the store.
+            gateway.queue(Arrival::Turn(turn));
+            return;
+        }
         match gateway.enter(Arrival::Turn(turn)).await {
             Ok(Some(cause)) if gateway.capture.should_tell(event, "inbox") => {
                 notices.push(format!("Turns are kept encrypted, and get their receipts later, as {cause}."));

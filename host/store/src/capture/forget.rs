@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use barbless_agents::Outline;
 use jiff::Timestamp;
 use rusqlite::{Transaction, TransactionBehavior};
 use serde::Serialize;
 
-use crate::log::id_range;
-use crate::{Error, Receipt, Result, Store};
+use super::transcript::ARCHIVE_LOCK;
+use crate::log::{TurnRecord, id_range};
+use crate::{Custody, Error, Receipt, Result, Store, files};
 
 /// What is to be forgotten.
 #[derive(Clone, Debug)]
@@ -44,6 +46,8 @@ pub struct Forgetting {
     prompts: String,
     kept: String,
     events: String,
+    /// Selects the sessions that are concerned.
+    sessions: String,
 }
 
 fn blobs(values: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
@@ -53,6 +57,10 @@ fn blobs(values: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
 
 fn events_of(session: &str) -> String {
     format!("serial IN (SELECT serial FROM timeline WHERE session = CAST(x'{}' AS TEXT))", hex::encode(session))
+}
+
+fn sessions_of(receipts: &str, prompts: &str) -> String {
+    format!("SELECT session FROM receipts WHERE {receipts} UNION SELECT session FROM prompts WHERE {prompts}")
 }
 
 fn commitments(receipt: &Receipt) -> impl Iterator<Item = [u8; 32]> + use<> {
@@ -65,19 +73,53 @@ impl Store {
         match scope {
             Scope::Turn(name) => self.plan_turn(self.receipt(name)?),
             Scope::Session(name) => self.plan_session(name),
-            Scope::Before(time) => {
-                let older = format!("time < {}", time.as_millisecond());
-                let sessions = format!(
-                    "SELECT session FROM receipts WHERE {older} UNION SELECT session FROM prompts WHERE {older}"
-                );
-                Ok(Forgetting {
-                    kept: format!("{older} OR kind = 'transcript' AND session IN ({sessions})"),
-                    events: format!("received < {}", time.as_microsecond()),
-                    receipts: older.clone(),
-                    prompts: older,
-                })
+            Scope::Before(time) => self.plan_before(*time),
+        }
+    }
+
+    fn plan_before(&self, time: Timestamp) -> Result<Forgetting> {
+        // A receipt has the time of its answer, and its prompt may have come before.
+        let mut begun = Vec::new();
+        let later = self.receipts_where("time >= ?", [time.as_millisecond()])?;
+        if !later.is_empty() {
+            let custody = self.custody()?;
+            let is_begun = |receipt: &&Receipt| self.record_of(&custody, receipt).is_some_and(|turn| turn.began < time);
+            begun.extend(later.iter().filter(is_begun).flat_map(commitments));
+        }
+        let (older, begun) = (format!("time < {}", time.as_millisecond()), blobs(begun));
+        let receipts = format!("{older} OR prompt_commitment IN {begun}");
+        let prompts = format!("{older} OR commitment IN {begun}");
+        let sessions = sessions_of(&receipts, &prompts);
+        Ok(Forgetting {
+            kept: format!("{prompts} OR kind = 'transcript' AND session IN ({sessions})"),
+            events: format!("received < {}", time.as_microsecond()),
+            receipts,
+            prompts,
+            sessions,
+        })
+    }
+
+    /// One that does not open says nothing of its turn, but must go like any other.
+    fn record_of(&self, custody: &Custody, receipt: &Receipt) -> Option<TurnRecord> {
+        self.turn_record(custody, receipt.position, &receipt.hash).ok().flatten()
+    }
+
+    /// The events with a payload that belong to a turn: by its id, or where either has none, by their time.
+    fn payloads_of(&self, custody: &Custody, turn: &TurnRecord, ended: Timestamp) -> Result<Vec<i64>> {
+        let own = events_of(&turn.session);
+        let mut select = self
+            .connection
+            .prepare(&format!("SELECT serial, received, sealed FROM events WHERE sealed NOT NULL AND {own}"))?;
+        let (during, mut serials) = (turn.began.as_microsecond()..ended.as_microsecond() + 1000, Vec::new());
+        for row in select.query_map([], |row| row.try_into())? {
+            let (serial, received, sealed): (i64, i64, Vec<u8>) = row?;
+            let payload = custody.open_letter(&sealed).and_then(|payload| String::from_utf8(payload).ok());
+            let id = payload.and_then(|payload| Outline::of(&payload).ok()?.turn_id());
+            if id.as_ref().zip(turn.id.as_ref()).map_or(during.contains(&received), |(id, own)| id == own) {
+                serials.push(serial);
             }
         }
+        Ok(serials)
     }
 
     fn plan_turn(&self, named: Receipt) -> Result<Forgetting> {
@@ -90,12 +132,10 @@ impl Store {
             turn = of_session.iter().filter(|other| commitments(other).any(|one| digests.contains(&one))).collect();
             digests.extend(turn.iter().flat_map(|receipt| commitments(receipt)));
         }
-        let (custody, mut events) = (self.custody()?, vec!["false".to_owned()]);
+        let (custody, mut serials) = (self.custody()?, Vec::new());
         for receipt in turn {
-            // A record that does not open says nothing of when the turn was, but must go like any other.
-            if let Ok(Some(record)) = self.turn_record(&custody, receipt.position, &receipt.hash) {
-                let (from, to) = (record.began.as_microsecond(), receipt.time.as_microsecond() + 999);
-                events.push(format!("received BETWEEN {from} AND {to} AND {}", events_of(&record.session)));
+            if let Some(record) = self.record_of(&custody, receipt) {
+                serials.extend(self.payloads_of(&custody, &record, receipt.time)?.iter().map(i64::to_string));
             }
         }
         let (digests, session) = (blobs(digests), blobs([named.session]));
@@ -103,7 +143,8 @@ impl Store {
             receipts: format!("prompt_commitment IN {digests} OR answer_commitment IN {digests}"),
             prompts: format!("commitment IN {digests}"),
             kept: format!("session IN {session} AND (commitment IN {digests} OR kind = 'transcript')"),
-            events: events.join(" OR "),
+            events: format!("serial IN ({})", serials.join(", ")),
+            sessions: format!("VALUES {session}"),
         })
     }
 
@@ -137,6 +178,7 @@ impl Store {
         }
         let own = format!("session IN {}", blobs(references));
         Ok(Forgetting {
+            sessions: sessions_of(&own, &own),
             receipts: own.clone(),
             prompts: own.clone(),
             kept: own,
@@ -161,10 +203,12 @@ impl Store {
 
     /// Carries a plan out, and leaves no trace in the database or its journal.
     pub fn forget(&self, plan: &Forgetting) -> Result<()> {
-        let Forgetting { receipts, prompts, kept, events } = plan;
+        let Forgetting { receipts, prompts, kept, events, sessions } = plan;
+        let _no_import = files::lock(&self.home, ARCHIVE_LOCK)?;
         let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
         transaction.execute_batch(&format!(
-            "DELETE FROM turns WHERE position IN (SELECT position FROM receipts WHERE {receipts});
+            "INSERT OR IGNORE INTO forgotten {sessions};
+             DELETE FROM turns WHERE position IN (SELECT position FROM receipts WHERE {receipts});
              UPDATE prompts SET sealed = NULL, asked = NULL, answered = NULL WHERE {prompts};
              DELETE FROM kept WHERE {kept};
              UPDATE events SET sealed = NULL WHERE sealed NOT NULL AND ({events});"

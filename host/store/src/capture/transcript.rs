@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 use super::kept::Keeping;
 use crate::{About, Custody, Kept, Kind, Result, Store, files};
 
+pub(super) const ARCHIVE_LOCK: &str = "archive.lock";
 /// A chunk ends with the line that makes it this long.
 const CHUNK_BYTES: usize = 1 << 20;
 
@@ -17,14 +18,22 @@ impl Store {
     }
 
     /// Keeps the `lines` of a session's transcript, and gives their length. An earlier import of the session goes only
-    /// if this one begins with all of it.
-    pub fn archive(&self, agent: &str, id: &str, lines: impl Iterator<Item = io::Result<Vec<u8>>>) -> Result<u64> {
+    /// if this one begins with all of it. Nothing is kept of a session of which a turn was forgotten.
+    pub fn archive(
+        &self,
+        agent: &str,
+        id: &str,
+        lines: impl Iterator<Item = io::Result<Vec<u8>>>,
+    ) -> Result<Option<u64>> {
         let custody = self.custody()?;
-        let _lock = files::lock(&self.home, "archive.lock")?;
+        let _lock = files::lock(&self.home, ARCHIVE_LOCK)?;
         // What an import that broke off left behind.
         self.connection.execute("DELETE FROM kept WHERE about IS NULL", [])?;
 
         let session = custody.session(agent, id);
+        if self.connection.prepare("SELECT 1 FROM forgotten WHERE session = ?")?.exists([session])? {
+            return Ok(None);
+        }
         let earlier = self.transcripts(&custody, session)?;
         let owner = (Some(session), None);
         let mut keeping = Keeping::begin(&self.connection, &custody, Kind::Transcript, Timestamp::now(), owner)?;
@@ -47,6 +56,6 @@ impl Store {
         for serial in contained {
             self.connection.execute("DELETE FROM kept WHERE serial = ?", [serial])?;
         }
-        Ok(bytes)
+        Ok(Some(bytes))
     }
 }

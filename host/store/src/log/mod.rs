@@ -36,6 +36,8 @@ pub(crate) struct Salt(#[serde(with = "hex")] pub [u8; 32]);
 pub(crate) struct TurnRecord {
     pub agent: String,
     pub session: String,
+    /// The agent's id for the turn.
+    pub id: Option<String>,
     pub began: Timestamp,
     pub prompt_salt: Option<Salt>,
     pub answer_salt: Option<Salt>,
