@@ -183,3 +183,21 @@ fn a_hook_that_emits_its_own_event_does_not_loop() {
         (json!(["git.commit", "git.commit"]), 1)
     );
 }
+
+#[test]
+fn launch_sees_tracked_files_that_are_ignored_and_from_a_hook_fires_nothing() {
+    let world = World::with_hooks(
+        json!([{ "id": "seen", "event": "files.changed", "do": "context", "with": { "text": "{paths}" } }]),
+    );
+    world.init_git("main");
+    for name in [".gitignore", "kept.log"] {
+        crate::support::write(&world.project.join(name), "*.log");
+    }
+    world.git(&["add", "--force", "kept.log"]);
+    let edit = || world.barbless_command(&["launch", "--", "sh", "-c", "echo more | tee -a kept.log other.log"]);
+    crate::support::run(edit().env("BARBLESS_HOOK_EVENT", "session.end"), "").ok();
+    assert!(world.runs("seen").is_empty());
+    crate::support::run(&mut edit(), "").ok();
+    crate::support::eventually("the hook runs", || !world.runs("seen").is_empty());
+    world.barbless(&["hooks", "log", "--json"]).says("kept.log").never_says("other.log");
+}

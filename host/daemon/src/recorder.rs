@@ -109,7 +109,7 @@ impl Gateway {
         let is_text = name.chars().count() > MAX_IDENTIFIER_CHARS
             || name.contains(char::is_control)
             || name.starts_with(['/', '\\'])
-            || name.contains("://");
+            || ["~/", ":/", ":\\"].iter().any(|mark| name.contains(mark));
         if is_text || self.pipeline.mask(name) != name {
             return format!("~{}", hex::encode(self.recorder.key.reference(&["identifier", name])));
         }

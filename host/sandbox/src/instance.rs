@@ -61,6 +61,7 @@ impl State {
             files: Files::default(),
             values: None,
             limits: StoreLimitsBuilder::new()
+                .memories(1)
                 .memory_size(MAX_MEMORY_BYTES)
                 .table_elements(MAX_TABLE_ELEMENTS)
                 .trap_on_grow_failure(true)

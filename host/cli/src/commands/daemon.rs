@@ -50,6 +50,9 @@ impl Command {
             }
             Self::Start(Listen { port }) => {
                 let endpoint = start(home, port)?;
+                if let Err(failure) = home.check_place(&[]) {
+                    output::remark(&format!("No agent will use it. {failure}. {}", failure.code.remedy()));
+                }
                 if context.json {
                     let (address, port) = (endpoint.address.ip(), endpoint.address.port());
                     return output::json(&serde_json::json!({ "address": address, "port": port, "pid": endpoint.pid }));

@@ -49,6 +49,11 @@ fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
+/// Whether a hook started this. Its events then fire no hook, or one that causes its own event would never stop.
+pub fn is_in_hook() -> bool {
+    variable("BARBLESS_HOOK_EVENT").is_some()
+}
+
 /// The agent in whose session this runs.
 fn surrounding_agent() -> Option<String> {
     let own = AGENTS.iter().find(|agent| variable(agent.session_variables()[0]).is_some());
@@ -65,8 +70,7 @@ impl Emit {
             // It would drop the session's own hooks, and start its limits afresh.
             owner::require("emit session.end")?;
         }
-        // A hook that emits its own event would never stop.
-        let quiet = variable("BARBLESS_HOOK_EVENT").is_some();
+        let quiet = is_in_hook();
         let prompt = text.clone().filter(|_| kind == Some(EventKind::Prompt));
         let facts = [("commit", commit), ("port", port.map(|port| port.to_string())), ("prompt", prompt)];
         let event = Outside {
@@ -96,6 +100,7 @@ impl Emit {
 pub fn send(home: &Home, event: Outside) -> Result<()> {
     if Connection::to(home)?.is_none() {
         ensure!(!home.is_off(), "barbless is off; `barbless daemon start` turns it on");
+        home.check_place(&[])?;
         home.connect_or_start(&std::env::current_exe()?, Launch::Revive)?;
     }
     Control::Emit(event.into()).send(home)?.context("the daemon has stopped")

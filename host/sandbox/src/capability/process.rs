@@ -109,6 +109,9 @@ pub async fn run_process(
     services: &dyn Services,
     input: String,
 ) -> Result<(Option<i32>, String, String), String> {
+    if !folder.is_dir() {
+        return Err(format!("the folder {} is gone", folder.display()));
+    }
     let mut command = prepare(argv, folder, services)?;
     // It is not the owner, and this tells the command line so.
     command.env("BARBLESS_HOOK_NAME", "api").env("BARBLESS_HOME", services.home());

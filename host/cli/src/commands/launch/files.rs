@@ -1,7 +1,8 @@
 //! Which files changed, by comparing walks of the folder. A walk skips what git ignores, and needs no watch on each folder.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::{Duration, Instant, SystemTime};
 
 use ignore::WalkBuilder;
@@ -15,6 +16,8 @@ type Snapshot = HashMap<PathBuf, (u64, Option<SystemTime>)>;
 
 pub(super) struct Files {
     walk: WalkBuilder,
+    /// Git does not ignore what it tracks, whatever its patterns say.
+    tracked: Vec<PathBuf>,
     /// None once there are too many.
     known: Option<Snapshot>,
     changed: BTreeSet<PathBuf>,
@@ -27,10 +30,10 @@ impl Files {
     pub(super) fn new(folder: PathBuf, home: PathBuf) -> Self {
         let began = SystemTime::now();
         let home = home.canonicalize().unwrap_or(home);
-        let mut walk = WalkBuilder::new(folder);
+        let (mut walk, tracked) = (WalkBuilder::new(&folder), tracked_but_ignored(&folder));
         walk.hidden(false).ignore(false).same_file_system(true);
         walk.require_git(false).filter_entry(move |entry| entry.file_name() != ".git" && entry.path() != home);
-        let mut files = Self { walk, known: None, changed: BTreeSet::new(), since: None };
+        let mut files = Self { walk, tracked, known: None, changed: BTreeSet::new(), since: None };
         files.known = files.look();
         // In a large folder the program starts before the first look is over.
         let during = began..SystemTime::now();
@@ -42,9 +45,9 @@ impl Files {
 
     fn look(&self) -> Option<Snapshot> {
         let files = self.walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
-        let stamped = files.filter_map(|entry| {
-            let file = entry.metadata().ok()?;
-            Some((entry.into_path(), (file.len(), file.modified().ok())))
+        let stamped = files.map(ignore::DirEntry::into_path).chain(self.tracked.clone()).filter_map(|path| {
+            let file = path.symlink_metadata().ok()?;
+            Some((path, (file.len(), file.modified().ok())))
         });
         Some(stamped.take(MAX_FILES + 1).collect::<Snapshot>()).filter(|files| files.len() <= MAX_FILES)
     }
@@ -71,4 +74,11 @@ impl Files {
     pub(super) fn problem(&self) -> Option<String> {
         self.known.is_none().then(|| format!("the folder has over {MAX_FILES} files, so they were not watched"))
     }
+}
+
+fn tracked_but_ignored(folder: &Path) -> Vec<PathBuf> {
+    // A repository's configuration can name a monitor, which git would run.
+    let list = ["-c", "core.fsmonitor=false", "ls-files", "--cached", "--ignored", "--exclude-standard", "-z"];
+    let listed = Command::new("git").args(list).current_dir(folder).output().map(|git| git.stdout).unwrap_or_default();
+    String::from_utf8_lossy(&listed).split_terminator('\0').map(|name| folder.join(name)).collect()
 }

@@ -57,17 +57,23 @@ struct Reporter {
 
 impl Launch {
     pub fn run(self, context: &Context) -> Result<()> {
-        let (cwd, session) = (folder(None)?, hex::encode(&random()[..12]));
+        let (cwd, session) = (folder(None).ok(), hex::encode(&random()[..12]));
         let name = Path::new(&self.argv[0]).file_stem().unwrap_or(&self.argv[0]).to_string_lossy().into_owned();
         let agent = self.agent.unwrap_or_else(|| name.clone());
         let mut command = process::Command::new(&self.argv[0]);
         command.args(&self.argv[1..]).env("BARBLESS_HOME", context.home.path());
         command.env(emit::SESSION_VARIABLE, &session).env(emit::AGENT_VARIABLE, &agent);
 
-        let base = Outside { agent, session, cwd: cwd.to_string_lossy().into_owned(), ..Outside::default() };
+        let named = cwd.clone().unwrap_or_default().to_string_lossy().into_owned();
+        let base = Outside { agent, session, cwd: named, quiet: emit::is_in_hook(), ..Outside::default() };
         let reporter = Reporter { home: context.home.clone(), base, problem: None };
         let ((tell, news), (answer, answers)) = (mpsc::channel(), mpsc::channel());
-        thread::spawn(move || watch(reporter, cwd, &news, &answer));
+        thread::spawn(move || match cwd {
+            Some(cwd) => watch(reporter, cwd, &news, &answer),
+            None => {
+                [None, Some("the working folder is gone".into())].into_iter().for_each(|said| drop(answer.send(said)))
+            }
+        });
         let _ = answers.recv_timeout(START_PATIENCE);
 
         let ended = program::run(command, |pid| drop(tell.send(News::Started(pid))));
