@@ -90,6 +90,25 @@ const errorCode = (error) => /** @type {{ payload?: string } | undefined} */ (er
 let folders;
 
 /**
+ * Has `create` make a path, and makes the folders above it if they are missing.
+ * @template T
+ * @param {Descriptor} root
+ * @param {string} path
+ * @param {() => T} create
+ * @returns {T}
+ */
+function withFolders(root, path, create) {
+  try {
+    return create();
+  } catch (error) {
+    if (errorCode(error) !== "no-entry" || !path.includes("/")) throw error;
+    const folder = path.slice(0, path.lastIndexOf("/"));
+    withFolders(root, folder, () => root.createDirectoryAt(folder));
+    return create();
+  }
+}
+
+/**
  * Opens an absolute path from the nearest granted folder, for the time of `job`.
  * @template T
  * @param {string} path
@@ -104,12 +123,9 @@ function withFile(path, write, job) {
   const inside = path.slice(found[1].length).replace(/^\/+/, "");
   let file;
   try {
-    file = found[0].openAt(
-      { symlinkFollow: true },
-      inside,
-      { create: write, truncate: write },
-      { read: !write, write },
-    );
+    const flags = { create: write, truncate: write };
+    const open = () => found[0].openAt({ symlinkFollow: true }, inside, flags, { read: !write, write });
+    file = write ? withFolders(found[0], inside, open) : open();
     return job(file);
   } catch (error) {
     throw new Error(`${path}: ${errorCode(error) ?? error}`, { cause: error });
@@ -141,7 +157,7 @@ export function readText(path) {
 }
 
 /**
- * Creates or replaces a file. Needs its folder in `write`, or `data` for a path under `/data`.
+ * Creates or replaces a file, and any folders above it. Needs its folder in `write`, or `data` for a path under `/data`.
  * @param {string} path
  * @param {string} text
  */

@@ -5,8 +5,8 @@ export const handler = action({
   async handle(event, settings) {
     const response = await fetch(settings.url);
     writeText(`${event.project.root}/out/a`, "é");
-    writeText("/data/b", "kept");
+    writeText("/data/new/deep/b", "kept");
     console.log("printed");
-    return refuse(`${response.status} ${readText("/data/b")} ${env("HOME")}`);
+    return refuse(`${response.status} ${readText("/data/new/deep/b")} ${env("HOME")}`);
   },
 });

@@ -10,7 +10,7 @@ class Plugin(Action[dict[str, str]]):
         Path(event.project.root, "out/a").write_text("é")
         Path("/data/b").write_text("kept")
         print("printed")
-        return refuse(f"{response.status} {Path('/data/b').read_text()} {os.environ['HOME']}")
+        return refuse(f"{response.status} {Path('/data/b').read_text('utf-8-sig')} {os.environ['HOME']}")
 
 
 Handler = export(Plugin())

@@ -4,6 +4,7 @@ Each event gets a fresh instance. Import modules at the top of a file, since onl
 What an action prints goes to the hook log.
 """
 
+import codecs
 import json
 import traceback
 from abc import ABC, abstractmethod
@@ -40,6 +41,10 @@ __all__ = [
     "tool_output",
     "web",
 ]
+
+# Python loads a codec on its first use, and by then it has no files to load it from.
+for _codec in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "ascii", "latin-1", "cp1252", "idna"):
+    codecs.lookup(_codec)
 
 Settings = TypeVar("Settings")
 T = TypeVar("T")
