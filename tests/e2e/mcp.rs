@@ -106,3 +106,25 @@ fn a_test_has_no_effect_and_nothing_shows_an_address_or_another_session() {
     assert!(all.contains("own-words") && all.contains("own-hook"), "{all}");
     assert!(!all.contains("private-path") && !all.contains("other-"), "{all}");
 }
+
+#[test]
+fn a_proposal_never_passes_to_another_hook_writes_no_mask_and_ends_with_its_session() {
+    let unnamed = |program: &str| json!({ "event": "tool.before", "when": { "runs": program }, "do": "refuse" });
+    let world = World::with_hooks(json!([unnamed("one"), unnamed("two"), unnamed("three")]));
+    let mut client = Client::start(world.start(), Some(SESSION));
+    let [first, second] = ["refuse-1", "refuse-2"].map(|id| client.call("hooks_remove", json!({ "id": id })));
+    allow(&world, first);
+    let second = second.unwrap();
+    world.barbless(&["proposals", "allow", second["proposal"].as_str().unwrap(), "--yes"]).fails_with("meanwhile");
+    world.shell("claude", "three").denied("Refused.");
+
+    for reason in ["See https://example.com/…", "Not __masked_secret_1__"] {
+        let edit = json!({ "id": "refuse-1", "fields": { "with": { "reason": reason } } });
+        assert!(client.call("hooks_edit", edit).unwrap_err().contains("the real text"));
+    }
+    client.call("hooks_edit", json!({ "id": "guard", "fields": { "enabled": false } })).unwrap();
+    client.call("hooks_add", json!({ "hook": no_make(), "scope": "session" })).unwrap();
+    world.barbless(&["proposals"]).says("switch off `guard`").says("no-make");
+    world.send("claude", "SessionEnd", json!({})).ok();
+    world.barbless(&["proposals"]).never_says("no-make");
+}

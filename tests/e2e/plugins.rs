@@ -181,3 +181,21 @@ fn test_asks_the_owner_before_a_plugin_acts_outside() {
     world.barbless(&arguments).ok();
     assert!(world.project.join("a").exists());
 }
+
+#[test]
+fn a_mistake_in_the_hook_that_narrows_a_grant_never_widens_it() {
+    let narrowing = r#"{"hooks": [{"do": "mine", "grant": {"approve": false MORE}}]}"#;
+    for mistake in [r#", "secret": []"#, r#" "state": false"#, r#", "read": ["docs"]"#] {
+        let world = World::new();
+        world.drop_in("mine", probe(json!({ "needs": { "approve": true } }), json!([["approve"]])));
+        crate::support::write(&world.home.join("hooks.json"), narrowing.replace("MORE", mistake));
+        assert_ne!(world.shell("claude", "make").says("granted nothing").decision(), "allow", "{mistake}");
+    }
+}
+
+#[test]
+fn check_names_a_dropped_in_action_that_cannot_run() {
+    let world = World::new();
+    world.drop_in("junk", "junk");
+    world.barbless(&["hooks", "check"]).fails_with("junk.wasm does not run");
+}

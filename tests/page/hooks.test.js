@@ -109,3 +109,27 @@ pageTest("a judge's pass is drafted into an approve entry", [], async (world, pa
   await see(page, "Saved judge");
   assert.equal(world.shell(line), "allow");
 });
+
+pageTest("a pass that no entry would mend offers none", [], async (world, page) => {
+  world.shell("RUSTC_WRAPPER=x cargo publish");
+  await go(page, "Log");
+  await page.locator("summary", { hasText: "judge" }).click();
+  await page.locator(".note.plain").first().waitFor();
+  assert.equal(await page.getByRole("button", { name: "Approve this from now on…" }).count(), 0);
+});
+
+const unnamed = (reason) => ({ event: "tool.before", do: "refuse", with: { reason } });
+
+pageTest("a draft outlasts a look elsewhere, and never lands on another hook", [unnamed("A")], async (world, page) => {
+  await go(page, "Hooks");
+  await page.getByRole("button", { name: "Edit refuse-1" }).click();
+  await page.getByLabel("Reason").fill("Edited.");
+  await go(page, "Log");
+  await page.goBack();
+  assert.equal(await page.getByLabel("Reason").inputValue(), "Edited.");
+  const hooks = [unnamed("B"), unnamed("A")];
+  fs.writeFileSync(`${world.home}/hooks.json`, JSON.stringify({ hooks }));
+  await press(page, "Save");
+  await see(page, /was changed, moved or removed meanwhile/);
+  assert.deepEqual(world.hooks(), hooks);
+});

@@ -6,6 +6,8 @@ import { h } from "./dom.js";
 import { folderName } from "./format.js";
 import { badge, decisionBadge } from "./widgets.js";
 
+const NESTED = { any: "one of several conditions holds", not: "no exception applies" };
+
 /** @param {Target} target */
 export function whose({ scope, of = "" }) {
   if (scope === "owner") return "your hooks";
@@ -34,7 +36,7 @@ function listed(value) {
 export function sentence(hook) {
   const conditions = Object.entries(hook.when ?? {}).flatMap(([key, value], at) => [
     at ? " and " : " when ",
-    ...(key === "any" || key === "not" ? ["other conditions hold"] : [`${key} `, ...listed(value)]),
+    ...(key === "any" || key === "not" ? [NESTED[key]] : [`${key} `, ...listed(value)]),
   ]);
   return h("p", "soft", "On ", listed(hook.event), conditions, " do ", listed(hook.do));
 }

@@ -15,14 +15,18 @@ const CHECK_AFTER_MILLISECONDS = 250;
 
 /** What the next editor starts from. It is kept out of the address, so that no link can put words into a hook. */
 let pending = /** @type {Json | undefined} */ (undefined);
+/** The draft that was neither saved nor cancelled. Its editor takes it up again, if the hook is still the same. */
+let unsaved = /** @type {{address: string, hook: Json} | undefined} */ (undefined);
 
 /**
  * @param {Target} target
- * @param {{id?: string, start?: Json}} what The hook's id if it exists, and the draft to start from.
+ * @param {{id?: string, seen?: string, start?: Json}} what The hook's id and version if it exists, and a first draft.
  */
-export function openEditor({ scope, of }, { id, start }) {
+export function openEditor({ scope, of }, { id, seen, start }) {
   pending = start;
-  location.assign(`#hooks/edit?${new URLSearchParams({ scope, ...(of && { of }), ...(id && { id }) })}`);
+  if (!id) unsaved = undefined;
+  const query = new URLSearchParams({ scope, ...(of && { of }), ...(id && { id }), ...(seen && { seen }) });
+  location.assign(`#hooks/edit?${query}`);
 }
 
 /**
@@ -32,7 +36,8 @@ export function openEditor({ scope, of }, { id, start }) {
  */
 export async function editorView(query, overview) {
   const scope = /** @type {Target["scope"]} */ (query.get("scope") ?? "owner");
-  const [id, start] = [query.get("id"), pending];
+  const [id, seen, address] = [query.get("id"), query.get("seen") ?? undefined, String(query)];
+  const start = pending ?? (unsaved?.address === address ? unsaved.hook : undefined);
   pending = undefined;
   let target = targetOf({ scope, of: query.get("of") ?? undefined });
   const isKnown = target.scope === "owner" || target.scope === "session" || overview.projects.includes(target.of ?? "");
@@ -49,7 +54,7 @@ export async function editorView(query, overview) {
   /** @returns {Change} */
   function change() {
     for (const problem of unreadable.values()) throw new Error(problem);
-    return id === null ? { change: "add", hook } : { change: "edit", id, fields: changedFields(written, hook) };
+    return id === null ? { change: "add", hook } : { change: "edit", id, seen, fields: changedFields(written, hook) };
   }
 
   /** @returns {Promise<Preview>} */
@@ -82,6 +87,7 @@ export async function editorView(query, overview) {
     unreadable.delete(path.join("."));
     if (value instanceof Error) unreadable.set(path.join("."), value.message);
     else hook = path.length ? withValue(hook, path, value) : /** @type {Json} */ (value);
+    unsaved = { address, hook };
     clearTimeout(timer);
     timer = setTimeout(check, CHECK_AFTER_MILLISECONDS);
   }
@@ -100,6 +106,11 @@ export async function editorView(query, overview) {
     if (!(await check())) return body.querySelector("[aria-invalid]")?.scrollIntoView({ block: "center" });
     const isChanged = id === null || asJson(hook) !== asJson(written);
     if (isChanged) toast("good", `Saved \`${(await ask("change", { target, change: change() })).id}\`.`);
+    close();
+  }
+
+  function close() {
+    unsaved = undefined;
     location.assign("#hooks");
   }
 
@@ -113,7 +124,7 @@ export async function editorView(query, overview) {
   const formTab = button("Form", () => show(true), { class: "quiet" });
   const jsonTab = button("JSON", () => show(false), { class: "quiet" });
   const trial = trialPanel(reference, overview.projects, () => ({ target, change: change() }));
-  const choices = [button("Cancel", () => location.assign("#hooks")), button("Save", save, { class: "primary" })];
+  const choices = [button("Cancel", close), button("Save", save, { class: "primary" })];
   const place = id === null && placePicker(overview.projects, move);
   const saving = h(
     "section",

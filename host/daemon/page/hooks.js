@@ -30,15 +30,16 @@ function drawGroups({ hooks, notices, waiting, about }) {
       h("p", "note info", `The hooks of ${folderName(project)} wait. `, h("a", { href: "#waiting" }, "Review them")),
     ),
     hooks.every((hook) => hook.scope === "built-in") && empty("hooks", "No hooks of your own yet", NO_HOOKS),
-    groups.map((own) => group(own, about)),
+    groups.map((own) => group(own, about, waiting)),
   ];
 }
 
 /**
  * @param {Listed[]} hooks
  * @param {Overview["about"]} actions
+ * @param {Overview["waiting"]} waiting
  */
-function group(hooks, actions) {
+function group(hooks, actions, waiting) {
   const { scope, of = "" } = /** @type {Listed} */ (hooks[0]);
   const [title, about] = {
     owner: ["Yours", "In every project"],
@@ -47,20 +48,22 @@ function group(hooks, actions) {
     "built-in": ["Built in", "On unless you switch them off"],
   }[scope];
   const top = h("div", "row", h("h2", "", title), h("span", "soft small", about));
-  const rows = hooks.map((hook) => hookRow(hook, actions[hook.do] ?? ""));
+  const waits = waiting.some(({ project }) => project === of);
+  const rows = hooks.map((hook) => hookRow(hook, actions[hook.do] ?? "", waits));
   return h("section", "stack", top, h("ul", "card list", rows));
 }
 
 /**
  * @param {Listed} hook
  * @param {string} about What its action does.
+ * @param {boolean} waits Whether its file holds another version than the one in force, which has yet to be reviewed.
  */
-function hookRow(hook, about) {
-  const [target, { id }] = [targetOf(hook), hook];
+function hookRow(hook, about, waits) {
+  const [target, { id, version: seen }] = [targetOf(hook), hook];
   const [name, key] = [`${id} in ${whose(target)}`, JSON.stringify([target, id])];
   /** @param {boolean} enabled */
-  const set = (enabled) => ask("change", { target, change: { change: "edit", id, fields: { enabled } } });
-  const edit = button("Edit", () => openEditor(target, { id }), {
+  const set = (enabled) => ask("change", { target, change: { change: "edit", id, seen, fields: { enabled } } });
+  const edit = button("Edit", () => openEditor(target, { id, seen }), {
     class: "quiet",
     "aria-label": `Edit ${name}`,
     "data-key": `edit ${key}`,
@@ -70,7 +73,7 @@ function hookRow(hook, about) {
   return h(
     "li",
     "row item",
-    toggle(name, hook.enabled, set),
+    !waits && toggle(name, hook.enabled, set),
     h(
       "div",
       "grow",
@@ -79,18 +82,20 @@ function hookRow(hook, about) {
       h("p", "soft small clip", typeof said === "string" ? `“${said}”` : about),
       hook.barred && h("p", "error", prose(hook.barred)),
     ),
-    h("div", "end", edit, hook.scope !== "built-in" && button("Remove", () => remove(target, id), labels)),
+    waits
+      ? h("div", "end", h("a", { href: "#waiting" }, "Review first"))
+      : h("div", "end", edit, hook.scope !== "built-in" && button("Remove", () => remove(target, hook), labels)),
   );
 }
 
 /**
  * @param {Target} target
- * @param {string} id
+ * @param {Listed} hook
  */
-async function remove(target, id) {
+async function remove(target, { id, version: seen }) {
   const consequence = `It is taken out of ${whose(target)}. To keep it for later, switch it off instead.`;
   if (!(await confirmed(`Remove ${id}?`, consequence, "Remove"))) return;
-  await ask("change", { target, change: { change: "remove", id } });
+  await ask("change", { target, change: { change: "remove", id, seen } });
   toast("good", `Removed \`${id}\`.`);
   refreshNow();
 }

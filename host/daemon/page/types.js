@@ -4,8 +4,9 @@
 /** @typedef {"good" | "warn" | "bad" | "info" | "plain"} Tone */
 /** @typedef {{scope: "owner" | "project" | "session", of?: string}} Target */
 /**
- * @typedef {{change: "add", hook: Json} | {change: "edit", id: string, fields: Json} | {change: "remove", id: string}}
- *   Change
+ * @typedef {{change: "add", hook: Json}
+ *   | {change: "edit", id: string, seen?: string, fields: Json}
+ *   | {change: "remove", id: string, seen?: string}} Change
  */
 /** @typedef {{id: string, file: string | null, diff: string, may: string[], waits: boolean, digest: string}} Edited */
 /** @typedef {{edited?: Edited, problem?: string, path?: string[]}} Preview */
@@ -21,6 +22,7 @@
  * @property {boolean} enabled
  * @property {string} [barred]
  * @property {string[]} may
+ * @property {string} version
  * @property {Json} [when]
  * @property {Json} [with]
  * @property {Json} [limit]

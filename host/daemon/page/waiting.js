@@ -65,6 +65,7 @@ function proposalCard(id, allowed) {
       try {
         const edited = await ask("allow_proposal", { id, digest: shown.edited?.digest });
         toast("good", `Allowed the change to \`${edited.id}\`.`);
+        element.closest("main")?.focus();
         await allowed();
       } catch (error) {
         await load(messageOf(error));
@@ -81,7 +82,9 @@ function proposalCard(id, allowed) {
 function proposalBody({ proposal, edited, problem, before }) {
   const { change } = proposal;
   const name = change.change === "add" ? (edited?.id ?? change.hook.id ?? "a hook") : change.id;
-  const [verb, link] = { add: ["Add", "to"], edit: ["Change", "in"], remove: ["Remove", "from"] }[change.change];
+  const isOff = change.change === "edit" && change.fields.enabled === false;
+  const edit = [isOff ? "Switch off" : "Change", "in"];
+  const [verb, link] = { add: ["Add", "to"], edit, remove: ["Remove", "from"] }[change.change];
   const where = edited?.file ? shortPath(edited.file) : proposal.scope === "session" && "until that session ends";
   return [
     h("div", "row", h("h2", "grow", `${verb} ${name} ${link} ${whose(proposal)}`), badge("info", "Agent's proposal")),
@@ -91,7 +94,7 @@ function proposalBody({ proposal, edited, problem, before }) {
     before &&
       change.change === "edit" &&
       h("details", "", h("summary", "soft", "The whole hook as it is now"), h("pre", "", asJson(before))),
-    edited && change.change !== "remove" && capabilities(edited.may),
+    edited && change.change !== "remove" && !isOff && capabilities(edited.may),
     edited?.waits && note("info", "This project's hooks will still wait for your review."),
   ];
 }
@@ -141,7 +144,7 @@ function reviewBody({ project, hooks, components, problems, remarks, digest, dif
 
 /** @param {Listed} hook */
 function reviewedHook(hook) {
-  const { id, scope, of, event, do: action, enabled, barred, may, ...rest } = hook;
+  const { id, scope, of, event, do: action, enabled, barred, may, version, ...rest } = hook;
   const written = Object.entries(rest).map(([key, value]) => `${key}: ${JSON.stringify(value)}`);
   return h(
     "li",

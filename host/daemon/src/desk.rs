@@ -126,7 +126,7 @@ impl Desk {
             }
             (Some(Scope::Project), _) => return Ok(project()),
             (Some(Scope::Owner | Scope::BuiltIn), _) | (None, Change::Add { .. }) => return Ok(Target::Owner),
-            (None, Change::Edit { id, .. } | Change::Remove { id }) => id,
+            (None, Change::Edit { id, .. } | Change::Remove { id, .. }) => id,
         };
         for target in [Target::Owner, project()] {
             if self.pipeline.has_hook(&target, id).await {
@@ -148,11 +148,22 @@ impl Desk {
     }
 
     /// Makes the owner's change. An agent's is checked, kept as a proposal, and announced.
-    pub async fn submit(&self, target: Target, change: Change) -> Result<Submitted> {
+    pub async fn submit(&self, target: Target, mut change: Change) -> Result<Submitted> {
         if self.caller == Caller::Owner {
             return self.ask_holder(&target, Control::Change(target.clone(), change, None)).await.map(Submitted::Made);
         }
-        let Edited { id: hook, may, diff, .. } = self.preview(&target, &change).await?;
+        if let Change::Add { hook: keys } | Change::Edit { fields: keys, .. } = &change {
+            let settings = keys.get("with").map(ToString::to_string).unwrap_or_default();
+            ensure!(
+                !settings.contains("__masked_") && !settings.contains("/…"),
+                "`with` holds a mask or a shortened address, which would take the place of the real text. \
+                 Leave that key out, or have the user edit it"
+            );
+        }
+        let Edited { id: hook, may, diff, unnamed, .. } = self.preview(&target, &change).await?;
+        if let Change::Edit { seen, .. } | Change::Remove { seen, .. } = &mut change {
+            *seen = unnamed;
+        }
         ensure!(!diff.is_empty(), "`{hook}` is like that already, so there is nothing to propose");
         let known = self.pipeline.proposal_ids();
         let proposal = self.pipeline.propose(target, change).map_err(Error::msg)?;

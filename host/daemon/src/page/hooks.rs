@@ -54,7 +54,7 @@ pub(super) async fn preview(pipeline: &Pipeline, target: &Target, change: &Chang
 pub(super) async fn proposal(pipeline: &Pipeline, proposal: &Proposal) -> Value {
     let mut shown = preview(pipeline, &proposal.target, &proposal.change).await;
     shown["proposal"] = json!(proposal);
-    if let Change::Edit { id, .. } | Change::Remove { id } = &proposal.change {
+    if let Change::Edit { id, .. } | Change::Remove { id, .. } = &proposal.change {
         shown["before"] = pipeline.written(&proposal.target, id).await.unwrap_or_default();
     }
     shown

@@ -29,10 +29,18 @@ impl HookSet {
     /// Reads a file. No component is compiled or run. `dropped_in` names the scope's own actions.
     pub(crate) fn new(file: Option<&[u8]>, dropped_in: &[String], setting: Setting) -> Self {
         let mut set = Self::default();
-        match file.map(Document::parse).transpose() {
+        let document = file.map(Document::parse).transpose();
+        match &document {
             Ok(document) => document.iter().for_each(|document| set.add_written(document, setting)),
-            Err(problem) => set.problems.push(problem),
+            Err(problem) => set.problems.push(problem.clone()),
         }
+        // A hook with a mistake may be there to narrow an action's grant.
+        let may_name = |name: &String| match &document {
+            Ok(document) => {
+                document.iter().flat_map(|file| &file.hooks).any(|(spec, _)| spec.action.as_ref() == Some(name))
+            }
+            Err(_) => true,
+        };
         for (name, plugin) in setting.actions {
             let scope = if dropped_in.contains(name) { setting.scope } else { Scope::BuiltIn };
             let ours = scope != Scope::BuiltIn || setting.scope == Scope::Owner;
@@ -41,7 +49,7 @@ impl HookSet {
             }
             match plugin {
                 Ok(plugin) if plugin.manifest.events.is_empty() => {}
-                Ok(_) => set.add_unnamed(name, Setting { scope, ..setting }),
+                Ok(_) => set.add_unnamed(name, Setting { scope, ..setting }, may_name(name)),
                 Err(cause) => set.remarks.push(format!("{name}.wasm does not run: {cause}")),
             }
         }
@@ -70,10 +78,15 @@ impl HookSet {
         }
     }
 
-    fn add_unnamed(&mut self, name: &str, setting: Setting) {
+    /// A dropped-in action whose grant is `in_doubt` gets none, and so can only refuse and ask.
+    fn add_unnamed(&mut self, name: &str, setting: Setting, in_doubt: bool) {
         let spec = HookSpec { id: Some(name.into()), action: Some(name.into()), ..HookSpec::default() };
         match Hook::new(&spec, serde_json::json!({ "id": name, "do": name }), None, setting) {
             Ok(hook) if setting.scope == Scope::BuiltIn => self.defaults.push(Arc::new(hook)),
+            Ok(hook) if in_doubt => {
+                self.remarks.push(format!("{name}.wasm is granted nothing until the hook file is mended"));
+                self.hooks.push(Arc::new(Hook { grant: Arc::default(), ..hook }));
+            }
             Ok(hook) => self.hooks.push(Arc::new(hook)),
             Err(mistake) => self.remarks.push(format!("{name}.wasm runs only if a hook names it: {}", mistake.message)),
         }

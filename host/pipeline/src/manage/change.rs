@@ -46,12 +46,23 @@ pub enum Change {
         id: String,
         /// The keys to set, in the hook or in an object directly in it. `null` removes a key.
         fields: Map<String, Value>,
+        /// The [`crate::Listed::version`] that it must still have.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        seen: Option<String>,
     },
     /// Removes it.
     Remove {
         /// Its id.
         id: String,
+        /// The [`crate::Listed::version`] that it must still have.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        seen: Option<String>,
     },
+}
+
+/// Stands for a hook as it is written.
+pub(crate) fn version(written: &Value) -> String {
+    sha256(written.to_string().as_bytes())[..12].to_owned()
 }
 
 /// What a change does.
@@ -67,6 +78,9 @@ pub struct Edited {
     pub may: Vec<String>,
     /// Whether the project still has to be allowed, as it had to before.
     pub waits: bool,
+    /// The version of the hook before, if its id is only its place in the file and so could pass to another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unnamed: Option<String>,
     /// Stands for the outcome, so that a change can be made only as it was shown.
     pub digest: String,
 }
@@ -144,7 +158,12 @@ impl Pipeline {
         let may: Vec<_> = hook.map(|hook| self.listed(hook, None).may).unwrap_or_default();
         let diff = diff(before.file.as_deref().unwrap_or_default(), after.file.as_deref().unwrap_or_default());
         let digest = sha256(json!([after.digest(), diff, may, waits]).to_string().as_bytes());
-        Ok(Prepared { edited: Edited { id, file, diff, may, waits, digest }, after, loaded })
+        let unnamed = match change {
+            Change::Add { .. } => None,
+            Change::Edit { id, .. } | Change::Remove { id, .. } => old.hooks.hooks.iter().find(|hook| hook.id == *id),
+        };
+        let unnamed = unnamed.filter(|hook| hook.written.get("id").is_none()).map(|hook| version(&hook.written));
+        Ok(Prepared { edited: Edited { id, file, diff, may, waits, unnamed, digest }, after, loaded })
     }
 
     /// A target's files, its hook file's path, and whether it waits to be allowed.
@@ -210,6 +229,11 @@ fn edit(editor: &Editor, change: &Change, old: &Loaded) -> Result<String, String
     };
     let given_id =
         |fields: &Map<String, Value>| fields.get("id").and_then(Value::as_str).map(|id| id.trim().to_owned());
+    if let Change::Edit { id, seen: Some(seen), .. } | Change::Remove { id, seen: Some(seen) } = change
+        && !all().any(|hook| hook.id == *id && version(&hook.written) == *seen)
+    {
+        return Err(format!("`{id}` was changed, moved or removed meanwhile; look at it again"));
+    }
     match change {
         Change::Add { hook } => {
             let action = hook.get("do").and_then(Value::as_str).unwrap_or("hook");
@@ -222,7 +246,7 @@ fn edit(editor: &Editor, change: &Change, old: &Loaded) -> Result<String, String
             named.extend(hook.clone());
             Ok(editor.id_of(&editor.append(&named)))
         }
-        Change::Edit { id, fields } => {
+        Change::Edit { id, fields, .. } => {
             let hook = match editor.find(id) {
                 Some(hook) => hook,
                 None => editor.append(unwritten(id)?.written.as_object().expect("a hook is an object")),
@@ -230,7 +254,7 @@ fn edit(editor: &Editor, change: &Change, old: &Loaded) -> Result<String, String
             patch(&hook, fields);
             Ok(editor.id_of(&hook))
         }
-        Change::Remove { id } => match editor.find(id) {
+        Change::Remove { id, .. } => match editor.find(id) {
             Some(hook) => {
                 hook.remove();
                 Ok(id.clone())

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use barbless_sandbox::wit::Command;
 use serde::Serialize;
+use serde_json::{Map, json};
 
-use crate::{Candidate, Pipeline, Run, Sample, Step, Trial};
+use crate::{Candidate, Change, Pipeline, Run, Sample, Step, Target, Trial};
 
 /// One command that the judge neither approves nor stops.
 #[derive(Clone, Debug, Serialize)]
@@ -26,19 +27,30 @@ impl Pipeline {
         let sample = Sample { command: Some(run.about.clone()), ..Sample::default() };
         let mut event = sample.event(None, &mut Vec::new())?;
         event.facts.push(("explain".into(), String::new()));
-        let candidate = Candidate::Saved(run.hook.clone());
-        let trial = Trial { folder: &folder, session: None, candidate, sample, recorded: Some(event), effects: false };
-        let Some(Step::Ran(again)) = self.try_out(trial).await?.hooks.pop() else { return Ok(Vec::new()) };
-
         // The judge prints a line for each command, in order.
+        let printed = async |candidate| {
+            let (sample, recorded) = (sample.clone(), Some(event.clone()));
+            let trial = Trial { folder: &folder, session: None, candidate, sample, recorded, effects: false };
+            let Some(Step::Ran(again)) = self.try_out(trial).await?.hooks.pop() else { return Ok(String::new()) };
+            Ok::<_, String>(again.printed)
+        };
         let commands = self.sandbox.parse(&run.about).await.commands;
-        let passed = again.printed.lines().enumerate().filter_map(|(at, line)| {
+        let read = |(at, line): (usize, &str)| {
             let mut columns = line.strip_prefix("pass\t")?.split('\t').map(str::to_owned);
             let (part, reason) = (columns.next()?, columns.next()?);
             let own = || leading_words(commands.get(at).filter(|command| command.redirects.is_empty())?);
-            Some(Passed { part, reason, entry: columns.next().or_else(own) })
-        });
-        Ok(passed.collect())
+            Some((at, Passed { part, reason, entry: columns.next().or_else(own) }))
+        };
+        let passed: Vec<_> =
+            printed(Candidate::Saved(run.hook.clone())).await?.lines().enumerate().filter_map(read).collect();
+
+        // An entry is offered only if it would have its part approved.
+        let entries: Vec<_> = passed.iter().filter_map(|(_, passed)| passed.entry.clone()).collect();
+        let fields = Map::from_iter([("with".to_owned(), json!({ "approve": entries }))]);
+        let draft = Candidate::Draft(Target::Owner, Change::Edit { id: run.hook.clone(), fields, seen: None });
+        let after = printed(draft).await.unwrap_or_default();
+        let helps = |at| after.lines().nth(at).is_some_and(|line| line.starts_with("approve\t"));
+        Ok(passed.into_iter().map(|(at, one)| Passed { entry: one.entry.filter(|_| helps(at)), ..one }).collect())
     }
 }
 

@@ -38,6 +38,8 @@ pub struct Listed {
     pub barred: Option<String>,
     /// What it may do, in plain words.
     pub may: Vec<String>,
+    /// Stands for it as it is written, so that a change can be made to that alone.
+    pub version: String,
     /// Its other keys as written, with secrets masked and a URL cut to its host.
     #[serde(flatten)]
     pub rest: Map<String, Value>,
@@ -100,6 +102,7 @@ impl Pipeline {
             enabled: hook.enabled,
             barred: hook.barred.clone().or_else(|| hook.plugin.as_ref().err().cloned()),
             may,
+            version: super::change::version(&hook.written),
             rest,
         }
     }
@@ -168,10 +171,15 @@ impl Pipeline {
         let folders = projects.iter().map(|project| project.root.join(PROJECT_FOLDER));
         let folders: Vec<_> = std::iter::once(self.home.clone()).chain(folders).collect();
         let files = folders.iter().map(|folder| folder.join(HOOK_FILE)).filter(|file| file.symlink_metadata().is_ok());
-        (
-            files.collect(),
-            folders.iter().flat_map(|folder| near_misses(folder)).chain(self.misplaced(&place.root)).collect(),
-        )
+        let mut remarks: Vec<_> = folders.iter().flat_map(|folder| near_misses(folder)).collect();
+        remarks.extend(self.misplaced(&place.root));
+        (files.collect(), remarks)
+    }
+
+    /// Compiles the owner's dropped-in actions, and says which do not run.
+    pub async fn check_actions(&self) -> Vec<String> {
+        let file = read_limited(&self.home.join(HOOK_FILE), MAX_FILE_BYTES).ok();
+        self.try_owner(file.as_deref()).await.hooks.remarks
     }
 
     /// How many hooks a file has and which parts of them can have no effect, or what is wrong with it. One in a `.barbless` is checked as that project's, and

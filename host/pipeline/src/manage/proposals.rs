@@ -47,8 +47,11 @@ impl Proposal {
                 let name = hook.get("id").or(hook.get("do")).and_then(|id| id.as_str());
                 format!("add `{}` to", short(name.unwrap_or("a hook")))
             }
+            Change::Edit { id, fields, .. } if fields.get("enabled").is_some_and(|enabled| enabled == false) => {
+                format!("switch off `{}` in", short(id))
+            }
             Change::Edit { id, .. } => format!("change `{}` in", short(id)),
-            Change::Remove { id } => format!("remove `{}` from", short(id)),
+            Change::Remove { id, .. } => format!("remove `{}` from", short(id)),
         };
         match &self.target {
             Target::Owner => format!("{what} your hooks"),
@@ -137,6 +140,15 @@ impl Pipeline {
             0 => None,
             1 => Some(format!("An agent's proposal waits. {HOW_TO_DECIDE}")),
             count => Some(format!("{count} proposals of agents wait. {HOW_TO_DECIDE}")),
+        }
+    }
+
+    /// Forgets what was proposed for a session that has ended.
+    pub(crate) fn close_proposals_for(&self, session: &str) {
+        let target = Target::Session(session.to_owned());
+        for proposal in self.proposals().iter().filter(|proposal| proposal.target == target) {
+            // The owner can still reject it.
+            let _ = self.close_proposal(&proposal.id);
         }
     }
 

@@ -190,6 +190,7 @@ impl Plan {
         }
         if kind == EventKind::SessionEnd && self.mode == Mode::Live {
             pipeline.sessions.end(&self.subject.event.agent, &self.subject.event.session);
+            pipeline.close_proposals_for(&self.subject.event.session);
         }
 
         let mut outcome = Outcome::default();

@@ -87,7 +87,8 @@ impl Pipeline {
             notices.push(format!("{}: {first}. {instead}; see `barbless hooks check`.", path.display()));
             if last_good.is_some() || file.is_err() {
                 let problems = std::mem::take(&mut loaded.hooks.problems);
-                loaded = self.checked_owner(last_good.as_deref(), &components).await;
+                // What cannot be read is a broken file, not a missing one.
+                loaded = self.checked_owner(Some(last_good.as_deref().unwrap_or(b"{")), &components).await;
                 loaded.hooks.problems = problems;
             }
         } else if let Ok(file) = &file {

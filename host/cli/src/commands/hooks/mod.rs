@@ -92,7 +92,7 @@ struct Existing {
 impl Existing {
     fn switch(self, context: &Context, enabled: bool) -> Result<()> {
         let fields = Map::from_iter([("enabled".to_owned(), json!(enabled))]);
-        self.whose.submit(context, Change::Edit { id: self.name, fields })
+        self.whose.submit(context, Change::Edit { id: self.name, fields, seen: None })
     }
 }
 
@@ -120,9 +120,9 @@ impl Arguments {
                 unset.iter().for_each(|path| fields::set(&mut fields, path, json!(null)));
                 given.set_in(&mut fields)?;
                 ensure!(!fields.is_empty(), Usage("give at least one field to change".into()));
-                hook.whose.submit(context, Change::Edit { id: hook.name, fields })
+                hook.whose.submit(context, Change::Edit { id: hook.name, fields, seen: None })
             }
-            Command::Rm(hook) => hook.whose.submit(context, Change::Remove { id: hook.name }),
+            Command::Rm(hook) => hook.whose.submit(context, Change::Remove { id: hook.name, seen: None }),
             Command::On(hook) => hook.switch(context, true),
             Command::Off(hook) => hook.switch(context, false),
             Command::Test(trial) => trial.run(context),
@@ -135,7 +135,10 @@ fn check(context: &Context, file: Option<PathBuf>) -> Result<()> {
     context.with_pipeline(async |pipeline| {
         let (files, remarks) = match file {
             Some(file) => (vec![file], Vec::new()),
-            None => pipeline.hook_files(&folder(None)?),
+            None => {
+                let (files, remarks) = pipeline.hook_files(&folder(None)?);
+                (files, [remarks, pipeline.check_actions().await].concat())
+            }
         };
         let (mut reports, mut mistakes) = (Vec::new(), remarks.clone());
         for file in &files {

@@ -20,11 +20,14 @@ pub async fn call(desk: &Desk, name: &str, arguments: Map<String, Value>) -> Opt
             with(arguments, async |Add { hook, scope }| propose(desk, scope, Change::Add { hook }).await).await
         }
         "hooks_edit" => {
-            with(arguments, async |Edit { id, fields, scope }| propose(desk, scope, Change::Edit { id, fields }).await)
-                .await
+            with(arguments, async |Edit { id, fields, scope }| {
+                propose(desk, scope, Change::Edit { id, fields, seen: None }).await
+            })
+            .await
         }
         "hooks_remove" => {
-            with(arguments, async |Remove { id, scope }| propose(desk, scope, Change::Remove { id }).await).await
+            with(arguments, async |Remove { id, scope }| propose(desk, scope, Change::Remove { id, seen: None }).await)
+                .await
         }
         "hooks_test" => with(arguments, async |arguments| test(desk, arguments).await).await,
         "hooks_log" => with(arguments, async |arguments| log(desk, arguments).await).await,
