@@ -161,6 +161,12 @@ fn the_examples_of_receipts_capture_and_sessions_work() {
 }
 
 #[test]
+#[ignore = "needs curl and jq"]
+fn the_examples_of_the_api_work() {
+    follow(&World::new(), "docs/api.md", &["lint"]).says("build-41").says("\"exit_code\":0");
+}
+
+#[test]
 fn the_judges_example_prints_what_the_manual_shows() {
     let (world, text) = (World::new(), fs::read_to_string(root().join("docs/judge.md")).unwrap());
     write(&world.project.join(".env"), "");
