@@ -159,10 +159,12 @@ impl Walker {
 
     fn xargs(&mut self, mut words: &[Word], parallel: bool) {
         let (mut marker, mut input) = (parallel.then(|| "{}".to_owned()), self.input.take());
-        let mut by_line = false;
+        let mut delimiter = None;
         while let Some((flag, value, rest)) = option(words, |flag| listed(XARGS, flag)) {
-            by_line |= listed("-0 -d --null --delimiter", &flag);
             match flag.as_str() {
+                "--null" => delimiter = Some("\0".into()),
+                "-d" | "--delimiter" => delimiter = value.map(|value| crate::lex::unescape(&value.text)),
+                _ if !flag.starts_with("--") && flag.contains('0') => delimiter = Some("\0".into()),
                 "-I" | "-J" | "--replace" => marker = Some(value.map_or("{}".into(), |value| value.text)),
                 "-a" | "--arg-file" => input = None,
                 _ if flag.starts_with("-i") => marker = Some(if flag == "-i" { "{}".into() } else { flag[2..].into() }),
@@ -179,8 +181,16 @@ impl Walker {
         };
         let items = match (lists.next(), text, input) {
             (Some(items), ..) => items.to_vec(),
+            (_, Some(text), _)
+                if let Some(delimiter) = &delimiter
+                    && !text.text.contains('\\') =>
+            {
+                items_of(&text, &Vec::from_iter(delimiter.chars().take(1)))
+            }
+            // Cut at any other letter, a list of paths gives other paths.
+            _ if !matches!(delimiter.as_deref(), None | Some("\0" | "\n")) => vec![word_of([Part::Unknown])],
             (_, Some(text), _) if !text.text.contains(['\'', '"', '\\']) => {
-                items_of(&text, if by_line || marker.is_some() { &['\n'] } else { &[' ', '\t', '\n'] })
+                items_of(&text, if marker.is_some() { &['\n'] } else { &[' ', '\t', '\n'] })
             }
             (.., Some(Input::Pipe(span))) => vec![word_of([Part::Output(span)])],
             _ => vec![word_of([Part::Unknown])],
