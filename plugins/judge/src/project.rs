@@ -187,6 +187,9 @@ impl<'a> Project<'a> {
         if let Some(pattern) = search.only.iter().find(|pattern| aims_at_secret(pattern)) {
             return Err(secret(pattern));
         }
+        if start.path.ends_with("/.git") {
+            return Err(secret(".git/config"));
+        }
         let any = |patterns: &[&str], name: &str| patterns.iter().any(|pattern| path::matches(pattern, name));
         let mut folders = Vec::from_iter(start.exists.then(|| start.path.clone()));
         let mut ignored = None;

@@ -7,17 +7,23 @@ use crate::call::{fits, items, listed};
 /// The host puts this, a kind and a number in place of a secret value.
 pub const MASK: &str = "__masked_";
 
-const FOLDERS: &str = ".ssh,.aws,.gnupg,.kube,.azure,.gcloud,.docker,.secrets,.password-store,secrets,credentials,keys";
+const FOLDERS: &str = ".ssh,.aws,.gnupg,.kube,.azure,.gcloud,.docker,.secrets,.password-store,\
+    .envs,.env.d,.keys,.credentials,secrets,credentials,keys";
 const FILES: &str = ".envrc,.netrc,_netrc,.npmrc,.yarnrc.yml,.pypirc,.pgpass,.my.cnf,.htpasswd,.git-credentials,.dockercfg,\
     .s3cfg,.boto,.dev.vars,.vault-token,.vault_pass,.terraformrc,.flaskenv,kubeconfig,shadow,environ,auth.json,hosts.yml,\
-    token,token.json,token.txt,key.json,database.yml,wp-config.php,local.settings.json,gateway.token";
+    token,token.json,token.txt,key.json,database.yml,wp-config.php,local.settings.json,gateway.token,\
+    .sentryclirc,.databrickscfg,.authinfo,.pg_service.conf,.mylogin.cnf,.dbpass,.vaultpass,key.properties,keystore.properties,\
+    signing.properties,cookies.txt,keys.txt,key.txt,keyfile.json,tokens.txt,vault.yml,vault.yaml,admin.conf,k3s.yaml,wallet.dat,\
+    rclone.conf,wg0.conf,private.asc,secrets.sh,credentials.sh,local_settings.py,appsettings.production.json";
 const EXTENSIONS: &str =
     "env,pem,key,p12,pfx,p8,jks,keystore,ppk,kdbx,gpg,tfstate,tfvars,kubeconfig,ovpn,secret,secrets,token,keytab";
 const STEMS: &str = "secret,credential,password,passwd,service-account,service_account,serviceaccount,adminsdk,private_key,\
-    private-key,privatekey,api_key,api-key,apikey,.tfstate,.tfvars";
+    private-key,privatekey,api_key,api-key,apikey,.tfstate,.tfvars,kubeconfig,kube-config,kube_config,accesskey,access_key,\
+    access-key,privkey,.dev.vars,_token.,-token.";
 /// Files of these kinds are about secrets rather than holding them.
 const SOURCE: &str = "rs,go,py,rb,js,jsx,mjs,cjs,ts,tsx,java,kt,swift,c,h,cc,cpp,hpp,cs,php,ex,exs,scala,vue,svelte,html,css,\
-    scss,md,mdx,rst,tf,sql,proto,sh,snap,svg,png";
+    scss,md,mdx,rst,tf,sql,proto,sh,snap,svg,png,dart,lua,erb,hbs,ejs,twig,astro,less,sass,zig,hs,ml,erl,clj,m,mm,fs,kts,mts,\
+    graphql,prisma,feature,jpg,webp";
 const TEMPLATES: &str = "example,sample,template,dist,tpl,pub";
 /// What a glob is tried against, as it may be aimed at a secret that is not there yet.
 const USUAL: &str = ".env,.env.local,.env.production,.envrc,.npmrc,.netrc,.ssh,.aws,id_rsa,id_ed25519,credentials.json,\
@@ -50,7 +56,7 @@ pub fn is_secret_file(name: &str) -> bool {
                 || name.contains(".env.")
                 || name.ends_with("_history")
                 || fits(
-                    "id_rsa*,id_dsa*,id_ecdsa*,id_ed25519*,*_rsa,*_ed25519,*_key,*-sa.json,sa.json,*-key.json,*_key.json",
+                    "*_token,*-token,id_deploy*,id_github*,id_rsa*,id_dsa*,id_ecdsa*,id_ed25519*,*_rsa,*_ed25519,*_key,*-sa.json,sa.json,*-key.json,*_key.json",
                     name,
                 )
                 || items(STEMS).any(|stem| name.contains(stem)))
@@ -64,6 +70,7 @@ pub fn is_secret(path: &str) -> bool {
     is_secret_file(file)
         || fits(FOLDERS, file)
         || in_git && file == "config"
+        || path.ends_with(".bundle/config")
         || names.any(|folder| {
             fits(FOLDERS, folder) && (folder.starts_with('.') || !is_source(file)) && !file.ends_with(".pub")
         })

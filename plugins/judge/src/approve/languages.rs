@@ -139,16 +139,18 @@ fn prints_to_output(statement: &[u8]) -> bool {
 
 /// Also for yq. A name after a dot is a field, and harmless.
 pub fn jq_only_reads(filter: &str) -> bool {
-    const FUNCTIONS: &str = "env,ENV,strenv,envsubst,load,load_str,load_xml,load_props,load_base64,strload,\
-        eval,system,modulemeta,get_search_list";
+    const FUNCTIONS: &str = "env,ENV,strenv,envsubst,load,strload,eval,system,modulemeta,get_search_list";
     let imports = ["import", "include"]
         .iter()
         .any(|word| filter.split(word).skip(1).any(|after| after.trim_start().starts_with(['"', '#'])));
+    // A string is only text, unless an escape or a comment could hide where it ends.
+    let step = if filter.contains(['\\', '#', '\'']) { 1 } else { 2 };
+    let code = filter.split('"').step_by(step).collect::<Vec<_>>().join(" ");
     let mut previous = "";
     !imports
-        && filter.split_inclusive(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').all(|piece| {
+        && code.split_inclusive(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').all(|piece| {
             let name = piece.trim_end_matches(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
             let before = std::mem::replace(&mut previous, piece);
-            before.ends_with('.') || !listed(FUNCTIONS, name)
+            before.ends_with('.') || !listed(FUNCTIONS, name) && !name.starts_with("load_")
         })
 }

@@ -7,7 +7,7 @@ mod words;
 
 pub use self::special::find_filter;
 
-use barbless_sdk::path::{has_glob, join};
+use barbless_sdk::path::{self, has_glob, join};
 use barbless_sdk::shell::{Command, Input, RedirectKind, Word};
 
 use crate::call::{Arguments, Call, fits, listed};
@@ -141,7 +141,7 @@ impl Prover<'_> {
             fits("path,cdpath,fpath,*_proxy,npm_*,git_*,ld_*,xdg_*,*config*,*cache*,pip_*,bat_*,gh_*,docker_*", name);
         let own = !exported && !special && (lower || name.len() == 1 || fits(OWN_NAMES, name));
         if own
-            || fits(HARMLESS, name) && !value.contains("..")
+            || fits(HARMLESS, name) && !value.contains("..") && !value.starts_with(['/', ':'])
             || listed("PAGER,GIT_PAGER,GH_PAGER", name) && matches!(value, "" | "cat")
         {
             return Ok(());
@@ -215,7 +215,10 @@ impl Prover<'_> {
             let number = !flag.long && flag.name.as_bytes()[0].is_ascii_digit();
             let declared = flag.is(read.text) || flag.is(read.file) || flag.is(read.only) || number;
             // git's `--text` is a flag of its own, and not `--textconv` cut short.
-            if !declared && (!read.only.is_empty() || flag.may_be(read.not) && !flag.is("--text")) {
+            let forbidden = flag.may_be(read.not) && !flag.is("--text");
+            // A flag that is cut short still takes its value, which would be mistaken for the pattern.
+            let shifts = read.operands == Operands::Search && (flag.may_be(read.text) || flag.may_be(read.file));
+            if !declared && (!read.only.is_empty() || forbidden || shifts) {
                 let dashes = if flag.long { "--" } else { "-" };
                 return Err(format!("With `{dashes}{}` it is not known to be read-only.", short(flag.name)).into());
             }
@@ -225,6 +228,7 @@ impl Prover<'_> {
                 Some(_) if read.operands == Operands::Text => {}
                 // `git log -L 1,5:file`
                 Some((value, _)) if flag.is("-L") && value.split(':').any(is_secret) => return Err(secret(value)),
+                Some((value, _)) if value.contains("%G") => return Err("It runs a program to check signatures.".into()),
                 Some(_) if flag.is("-L") || flag.is("--format,--pretty,--date") => {}
                 Some((value, word)) if value.len() == word.text.len() => self.path(word, Operands::Files, None)?,
                 Some((value, word)) if word.literal => self.literal_path(value, Operands::Files, None)?,
@@ -258,10 +262,14 @@ impl Prover<'_> {
     /// A revision, a `revision:path`, or a path that git matches by itself.
     fn revision(&self, word: &Word, before_dashes: bool) -> Proof {
         let text = word.text.as_str();
-        // Such a word is a branch, like `fix/token`, unless there is a file of that name.
+        if text.contains("stash") && text.contains("^3") {
+            return Err("It shows untracked files, which may hold secrets.".into());
+        }
+        // Such a word is a branch or a range, like `main..fix/token`, unless there is a file of that name.
         if before_dashes
             && word.literal
-            && !text.contains(['.', ':', '*', '?', '['])
+            && !text.replacen("...", "", 1).replacen("..", "", 1).contains(['.', ':', '*', '?', '['])
+            && !path::names(text).any(|name| name == "..")
             && !self.line.project.real(&join(self.folder, text))?.exists
         {
             return Ok(());

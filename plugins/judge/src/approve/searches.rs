@@ -112,7 +112,7 @@ fn grep_search<'w>(arguments: &Arguments<'w>) -> Search<'w> {
     }
 }
 
-fn rg_search<'w>(arguments: &Arguments<'w>) -> Search<'w> {
+pub fn rg_search<'w>(arguments: &Arguments<'w>) -> Search<'w> {
     let unrestricted = arguments.flags.iter().filter(|flag| flag.is("-u,--unrestricted")).count();
     let (not, only): (Vec<&str>, Vec<&str>) =
         arguments.values("-g,--glob,--iglob").partition(|glob| glob.starts_with('!'));

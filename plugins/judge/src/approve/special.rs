@@ -14,6 +14,7 @@ const FIND_PLAIN: &str = "(,),!,-not,-a,-and,-o,-or,-print,-print0,-prune,-quit,
     -readable,-writable,-executable,-nouser,-nogroup,-daystart,-noleaf,-d";
 const FIND_VALUED: &str = "-name,-iname,-path,-ipath,-wholename,-iwholename,-regex,-iregex,-regextype,-lname,-type,-xtype,-size,\
     -perm,-user,-group,-uid,-gid,-links,-inum,-maxdepth,-mindepth,-mtime,-mmin,-atime,-amin,-ctime,-cmin,-newermt,-newerat,-newerct,-ilname,-fstype,-printf";
+const GO_PLAIN: &str = "GOPATH,GOROOT,GOOS,GOARCH,GOMOD,GOWORK,GOVERSION,GOBIN,GOCACHE,GOMODCACHE,GOFLAGS,CGO_ENABLED";
 
 pub fn require(holds: bool, doubt: &'static str) -> Proof {
     if holds { Ok(()) } else { Err(doubt.into()) }
@@ -58,7 +59,13 @@ impl Prover<'_> {
         Some(match check {
             "find" => self.find(call),
             "test" => self.test(call),
-            "version" => require(texts().eq(["-version"]), "It is not known to be read-only."),
+            "version" => require(
+                call.words.len() == 1 && listed("-version,-dumpversion,-dumpmachine", &call.words[0].text),
+                "It is not known to be read-only.",
+            ),
+            "date" if literal && texts().all(|text| listed("-u,-Idate,-Ihours,-Iminutes,-Iseconds,-Ins", text)) => {
+                Ok(())
+            }
             "set" => {
                 let plain = |text: &str| {
                     listed("pipefail,errexit,nounset,xtrace", text)
@@ -73,7 +80,9 @@ impl Prover<'_> {
             }
             "tar"
                 if literal
-                    && texts().next().is_some_and(|mode| listed("tf,tvf,tzf,tvzf,tzvf,ztf,ztvf,tjf,tJf", mode)) =>
+                    && texts().next().is_some_and(|mode| {
+                        listed("tf,tvf,tzf,tvzf,tzvf,ztf,ztvf,tjf,tJf,tvjf,tvJf,tjvf,tJvf", mode)
+                    }) =>
             {
                 let plain = texts().all(|text| !text.starts_with('-') && !text.contains(':'));
                 require(plain, "It is not known to be read-only.")
@@ -85,8 +94,10 @@ impl Prover<'_> {
 
     fn find(&self, call: Call) -> Proof {
         let (folders, _) = find_filter(call.words);
+        let options = call.words.iter().take_while(|word| listed("-P,-E", &word.text)).count();
+        let call = Call { words: &call.words[options..], ..call };
         require(
-            call.words.first().is_none_or(|word| !listed("-H,-L,-P,-E", &word.text)),
+            call.words.first().is_none_or(|word| !listed("-H,-L", &word.text)),
             "It may follow links out of the project.",
         )?;
         if folders.is_empty() {
@@ -120,6 +131,7 @@ impl Prover<'_> {
     fn test(&self, call: Call) -> Proof {
         // The shell evaluates subscripts, which can hold commands, in the operands of `-v` and of `[[`'s comparisons.
         let compares = call.name == "[[" && call.words.iter().any(|word| listed("-eq,-ne,-lt,-le,-gt,-ge", &word.text));
+        let compares_files = call.words.iter().any(|word| listed("-nt,-ot,-ef", &word.text));
         let mut previous = "";
         for word in call.words {
             let number =
@@ -132,7 +144,8 @@ impl Prover<'_> {
                     && (!compares || number || word.text.starts_with('-') && word.text.len() <= 3),
                 "It evaluates its operands.",
             )?;
-            if previous.len() == 2 && previous.starts_with('-') && !listed("-n,-z,-a,-o", previous) {
+            let tests_file = previous.len() == 2 && previous.starts_with('-') && !listed("-n,-z,-a,-o", previous);
+            if tests_file || compares_files && !word.text.starts_with(['-', ']']) {
                 self.path(word, Operands::Names, None)?;
             } else if !(call.name == "[[" && has_glob(word) && self.line.text_of(word).is_some()) {
                 self.text(word)?;
@@ -188,6 +201,7 @@ impl Prover<'_> {
             "bat" => require(operands().next() != Some("cache"), unknown)?,
             "no-response-file" => require(operands().all(|text| !text.starts_with(['@', '+'])), unknown)?,
             "no-global-options" => require(call.options.is_empty(), unknown)?,
+            "go-env" => require(call.options.is_empty() && operands().all(|name| listed(GO_PLAIN, name)), "It may show secrets.")?,
             "printf" => {
                 let format = call
                     .words
@@ -230,7 +244,7 @@ impl Prover<'_> {
             }
             "git-config" => require(
                 operands().next().is_some()
-                    && operands().all(|key| !key.contains('|') && fits("user.*,^user*,alias*,^alias*,core.*,init.*,branch.*,pull.*,push.*,commit.*,remote.origin.url", key)),
+                    && operands().all(|key| !key.contains('|') && fits("user.*,^user*,alias*,^alias*,core.*,init.*,branch.*,pull.*,push.*,commit.*,remote.origin.url,remote.upstream.url,merge.*,diff.*,rebase.*,fetch.*", key)),
                 "It may show secrets.",
             )?,
             "gh" => {

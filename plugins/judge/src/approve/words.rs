@@ -4,8 +4,9 @@ use barbless_sdk::path::{self, has_glob, join};
 use barbless_sdk::shell::{Command, Input, Part, Span, Word};
 
 use super::Prover;
+use super::searches::rg_search;
 use super::special::{before_exec, find_filter};
-use crate::call::{Arguments, Call, listed};
+use crate::call::{Arguments, Call, fits, listed};
 use crate::project::{Doubt, Proof, Search, secret};
 use crate::secrets::{MASK, aims_at_secret, is_plain_variable};
 use crate::tables::Operands;
@@ -109,6 +110,12 @@ impl Prover<'_> {
                         plain(word) || !word.starts_with(['-', '.', '/']) && !word.contains([' ', ':', '$'])
                     })
                 }
+                [name, subcommand, rest @ ..] if name == "git" && listed("rev-list,log", subcommand) => {
+                    let hashes = |word: &String| fits("--format=%h,--pretty=%h,--pretty=format:%h", word);
+                    let plain = |word: &String| listed("-1,-n,-n1,--max-count=1,--max-parents=0,--", word);
+                    (subcommand == "rev-list" || rest.iter().take_while(|word| *word != "--").any(hashes))
+                        && rest.iter().all(|word| hashes(word) || plain(word) || !word.starts_with(['-', '$']))
+                }
                 _ => false,
             })
         };
@@ -150,6 +157,10 @@ impl Prover<'_> {
         if text.contains(MASK) {
             return Err(secret(text));
         }
+        // Some readers fetch an address as readily as they open a file.
+        if text.contains("://") {
+            return Err(format!("`{}` may be on another machine.", short(text)).into());
+        }
         if matches!(text, "-" | "/dev/null" | "/dev/stdin") {
             return Ok(());
         }
@@ -167,16 +178,20 @@ impl Prover<'_> {
             .line
             .origin(span)
             .filter(|lister| lister.command.folder == self.command.folder && lister.options.is_empty())?;
-        let arguments = lister.arguments("-e,-t,-g,-d,-E,-m,--type,--glob,--extension");
+        let valued = "-e,-f,-t,-g,-d,-E,-m,--type,--glob,--extension,--regexp,--file";
+        let arguments = lister.arguments(if lister.name == "ls" { "" } else { valued });
         let plain = |allowed: &str| arguments.flags.iter().all(|flag| flag.is(allowed));
         let mut search = Search { follows_links: true, ..Search::default() };
         let mut starts = Vec::new();
         match (lister.name, lister.words.first().map_or("", |word| word.text.as_str())) {
             ("grep" | "rg", _)
-                if lister.fits("-l,-L,--files-with-matches").is_some()
+                if arguments
+                    .flags
+                    .iter()
+                    .any(|flag| flag.is("-l,--files-with-matches") || flag.is("-L") && lister.name == "grep")
                     && !arguments.has("--label,--path-separator") =>
             {
-                return arguments.flags.iter().any(|flag| flag.is("-l,-L,--files-with-matches")).then_some(Ok(()));
+                return Some(Ok(()));
             }
             ("find", _) if lister.fits("!-printf,-ls").is_some() => {
                 let (folders, names) = find_filter(lister.words);
@@ -189,12 +204,13 @@ impl Prover<'_> {
                 search.only = own.values("-e,--extension").map(|extension| format!("*.{extension}").into()).collect();
                 (search.skips_hidden, search.skips_ignored) = (true, true);
             }
-            ("rg", _) if arguments.has("--files") && plain("--files,-t,-0,--type") => {
+            ("rg", _) if arguments.has("--files") && plain("--files,-t,-g,-0,--type,--glob") => {
                 starts.extend(&arguments.operands);
+                search.only = rg_search(&arguments).only;
                 (search.skips_hidden, search.skips_ignored) = (true, true);
             }
             ("git", "ls-files" | "diff")
-                if plain("-z,-m,--cached,--staged,--name-only,--diff-filter")
+                if plain("-z,-m,--cached,--modified,--staged,--name-only,--diff-filter")
                     && lister.fits("diff !--name-only").is_none() =>
             {
                 let paths = arguments.operands[1..].iter().filter(|_| lister.words[0].text == "ls-files");

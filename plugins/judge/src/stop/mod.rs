@@ -86,7 +86,7 @@ impl Line<'_> {
         let found = self.harm(call, flows);
         let rules = effects(call.name);
         let known = rules.iter().any(|rule| rule.effect != Effect::Check)
-            || tables::reads(call.name).iter().any(|read| read.pattern != "--version");
+            || tables::reads(call.name).iter().any(|read| !fits("*version*,-v,*list", read.pattern));
         let may_launch = !known || rules.iter().any(|rule| rule.effect == Effect::Launch);
         let guessed =
             (found.is_none() && may_launch && !self.wraps(call.index)).then(|| self.guess(call, flows)).flatten();
