@@ -1,5 +1,5 @@
-//! The plain cases of `python -c`, `node -e` and their kin: calls that run a command or delete a path, with their
-//! argument in sight. A deletion is given as the `rm` that would do the same.
+//! The plain cases of `python -c`, `node -e` and their kin: calls that run a command, or delete or write a path, with
+//! their argument in sight. A deletion is given as the `rm` that would do the same, and a write as the `tee`.
 
 use barbless_sdk::shell::{Input, Part, Word};
 
@@ -12,6 +12,7 @@ const RUNS: &str = "system popen Popen exec execSync execFileSync spawn spawnSyn
     check_output getoutput run call";
 const DELETES_TREE: &str = "rmtree rmSync rmdirSync removeSync rimraf rimrafSync rm rm_rf rm_r remove_tree remove_dir";
 const DELETES_FILE: &str = "unlink unlinkSync remove";
+const WRITES_FILE: &str = "writeFileSync appendFileSync file_put_contents";
 /// How many tokens of a call are read.
 const REACH: usize = 48;
 
@@ -24,7 +25,22 @@ enum Token<'a> {
 
 pub fn is_interpreter(name: &str) -> bool {
     let name = name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
-    matches!(name, "python" | "node" | "nodejs" | "bun" | "deno" | "tsx" | "ruby" | "perl" | "php" | "awk" | "gawk")
+    matches!(
+        name,
+        "python"
+            | "node"
+            | "nodejs"
+            | "bun"
+            | "deno"
+            | "tsx"
+            | "ruby"
+            | "perl"
+            | "php"
+            | "lua"
+            | "Rscript"
+            | "awk"
+            | "gawk"
+    )
 }
 
 /// Whether the word after this flag is code.
@@ -75,6 +91,14 @@ fn expression<'a, 'b>(tokens: &'a [Token<'b>], all: bool) -> &'a [Token<'b>] {
     &tokens[..tokens.iter().take(REACH).take_while(inside).count()]
 }
 
+/// Whether the arguments of `open` are a path that is written out, and a mode that writes.
+fn opens_to_write(arguments: &[Token]) -> bool {
+    let path = expression(arguments, false);
+    let is_plain = matches!(path, [Token::Text(_)]) || path.contains(&Token::Name("expanduser"));
+    is_plain
+        && matches!(arguments[path.len()..], [Token::Sign(b','), Token::Text(mode), ..] if mode.starts_with(['w', 'a']))
+}
+
 impl Walker {
     pub fn interpreter(&mut self, words: &[Word]) {
         let inline = words.windows(2).find(|pair| takes_code(&pair[0].text)).map(|pair| pair[1].clone());
@@ -86,6 +110,11 @@ impl Walker {
             (None, None) => None,
         };
         let code = self.source_of(code.as_slice());
+        if listed("ruby perl php", &words[0].text)
+            && let Some(line) = code.strip_prefix('`').or_else(|| code.strip_prefix("puts `"))
+        {
+            self.guess(line.split('`').next().unwrap_or_default());
+        }
         let tokens = tokens(&code);
         for (at, token) in tokens.iter().enumerate() {
             let (Token::Name(name), Some(next)) = (token, tokens.get(at + 1)) else { continue };
@@ -98,12 +127,14 @@ impl Walker {
             let of_other = at >= 2
                 && tokens[at - 1] == Token::Sign(b'.')
                 && !matches!(tokens[at - 2], Token::Name("subprocess" | "sp"));
-            if listed(RUNS, name) && !(listed("run call", name) && of_other) {
+            if listed(RUNS, name) && !(listed("run call", name) && of_other) || *name == "execute" && of_os {
                 self.run_call(expression(rest, true));
             } else if listed(DELETES_TREE, name) {
-                self.delete_call("-r", expression(rest, false), &tokens[..at]);
+                self.path_call(&["rm", "-r"], expression(rest, false), &tokens[..at]);
             } else if listed(DELETES_FILE, name) && (*name != "remove" || of_os) {
-                self.delete_call("-f", expression(rest, false), &tokens[..at]);
+                self.path_call(&["rm", "-f"], expression(rest, false), &tokens[..at]);
+            } else if listed(WRITES_FILE, name) || *name == "open" && opens_to_write(rest) {
+                self.path_call(&["tee"], expression(rest, false), &tokens[..at]);
             }
         }
     }
@@ -123,11 +154,18 @@ impl Walker {
         }
     }
 
-    fn delete_call<'a>(&mut self, flag: &str, mut argument: &'a [Token<'a>], before: &'a [Token<'a>]) {
+    /// Gives a call on a path as `program` with that path.
+    fn path_call<'a>(&mut self, program: &[&str], mut argument: &'a [Token<'a>], before: &'a [Token<'a>]) {
         if let [name @ Token::Name(_)] = argument {
             let recent = &before[before.len().saturating_sub(8 * REACH)..];
             let set = recent.windows(2).rposition(|pair| pair == [*name, Token::Sign(b'=')]);
             argument = set.map_or(&[], |at| expression(&recent[at + 2..], false));
+        }
+        // In `folder + "/name"`, the start of the path is not in sight.
+        if let [Token::Name(name), Token::Sign(b'+'), ..] = argument
+            && !listed("home HOME", name)
+        {
+            return;
         }
         let mut parts = Vec::new();
         for token in argument {
@@ -152,7 +190,7 @@ impl Walker {
             parts.push(Part::Text("/_".into()));
         }
         if !parts.is_empty() {
-            self.command(&[literal("rm"), literal(flag), word_of(parts)]);
+            self.command(&Vec::from_iter(program.iter().map(|word| literal(word)).chain([word_of(parts)])));
         }
     }
 

@@ -88,6 +88,11 @@ static WRAPPERS: &[Wrapper] = &[
     runs("gcloud compute ssh", "").script("--command").rest(Rest::Nothing).remote(),
     runs("fly ssh console", "").script("-C --command").rest(Rest::Nothing).remote(),
     runs("ansible", "").script("-a --args").rest(Rest::Nothing).remote(),
+    runs("pdsh", "-w -x -l -f -R").rest(Rest::Script).remote(), runs("clush", "-w -x -g -l").rest(Rest::Script).remote(),
+    runs("pssh", "-h -H -l -p -t -o").rest(Rest::Script).remote(), runs("adb shell", "").rest(Rest::Script).remote(),
+    runs("parallel-ssh", "-h -H -l -p -t -o").rest(Rest::Script).remote(),
+    runs("nodemon", "").script("-x --exec").rest(Rest::Nothing),
+    runs("concurrently", "-n -c --names").rest(Rest::Script),
     runs("heroku run", "-a -r --app --remote").rest(Rest::Script).remote(),
     runs("docker exec", CONTAINER).after(1).remote(), runs("docker run", CONTAINER).after(1).remote(),
     runs("docker container exec", CONTAINER).after(1).remote(), runs("docker container run", CONTAINER).after(1).remote(),
@@ -174,7 +179,7 @@ pub fn guessed_start<'a>(mut words: impl Iterator<Item = &'a str>) -> Option<usi
     let mut previous = "";
     let found = words.position(|word| {
         let starts = match previous {
-            "ssh" | "sudo" | "su" | "xargs" | "parallel" => true,
+            "ssh" | "pdsh" | "pssh" | "clush" | "sudo" | "su" | "xargs" | "parallel" => true,
             "watch" | "eval" => word.contains(' '),
             _ if is_shell(previous) => word.starts_with('-'),
             _ => inline::is_interpreter(previous) && inline::takes_code(word),
@@ -191,13 +196,28 @@ pub fn git_alias(words: &[Word]) -> Option<(&Word, usize)> {
     Some((setting, setting.text.find('=')? + 1))
 }
 
+/// Where the script starts in an argument that leaves a database shell or an editor for the system's shell.
+pub fn shell_escape(program: &str, word: &Word) -> Option<usize> {
+    let escapes: &[&str] = match program {
+        "sqlite3" | "duckdb" => &[".shell ", ".system "],
+        "psql" | "mysql" | "mariadb" => &["\\!", "system "],
+        "vi" | "vim" | "nvim" | "ex" => &["!", ":!", "+!"],
+        _ => &[],
+    };
+    escapes.iter().find(|escape| word.text.starts_with(**escape)).map(|escape| escape.len())
+}
+
 pub fn may_wrap(command: &Command) -> bool {
     let plain = &command.plain;
     let name = plain[0].as_str();
     is_shell(name)
         || inline::is_interpreter(name)
-        || matches!(name, "xargs" | "parallel" | "find" | "fd" | "fdfind" | "trap" | "alias" | "source" | ".")
+        || matches!(
+            name,
+            "xargs" | "parallel" | "find" | "fd" | "fdfind" | "trap" | "at" | "batch" | "alias" | "source" | "."
+        )
         || name == "git" && git_alias(&command.words).is_some()
+        || command.words.iter().any(|word| shell_escape(name, word).is_some())
         || wrapper(plain).is_some()
         || guessed_start(plain.iter().map(String::as_str)).is_some()
 }

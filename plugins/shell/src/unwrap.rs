@@ -58,10 +58,16 @@ impl Walker {
                 alias if alias.text.starts_with('!') => walker.script(&[after(&alias, 1)]),
                 alias => walker.script(&[words[0].clone(), alias]),
             },
+            "at" | "batch" => walker.script_file(None),
             "source" | "." => walker.script_file(words.get(1)),
             _ if crate::inline::is_interpreter(name) => walker.interpreter(&words),
             _ if programs::is_shell(name) => walker.shell(&words[1..]),
             _ => {
+                for word in &words {
+                    if let Some(start) = programs::shell_escape(name, word) {
+                        walker.script(&[after(word, start)]);
+                    }
+                }
                 if let Some(start) = programs::guessed_start(words.iter().map(|word| word.text.as_str())) {
                     walker.command(&words[start..]);
                 }

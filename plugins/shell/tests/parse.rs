@@ -58,6 +58,14 @@ fn wrappers_are_unwrapped() {
         "cat <<E | bash -s\na b\nE",
         "source <(echo a b)",
         "ssh -p 22 host -t 'a b'",
+        "pdsh -w host 'a b'",
+        "pssh -h hosts 'a b'",
+        "clush -g web a b",
+        "adb shell 'a b'",
+        "nodemon --exec 'a b'",
+        "concurrently 'a b'",
+        "echo 'a b' | at now",
+        "sqlite3 x.db '.shell a b'",
         "su - root -c 'a b'",
         "flock /tmp/lock -c 'a b'",
         "docker compose -f x exec -u root db a b",
@@ -79,7 +87,8 @@ fn wrappers_are_unwrapped() {
         let last = script.commands.last().unwrap();
         assert_eq!((last.plain.join(" ").as_str(), &script.problem), ("a b", &None), "{line}");
         assert!(last.wrapper.is_some(), "{line}");
-        assert_eq!(last.remote, ["ssh", "docker", "kubectl"].iter().any(|name| line.starts_with(name)), "{line}");
+        let remote = ["ssh", "pdsh", "pssh", "clush", "adb", "docker", "kubectl"];
+        assert_eq!(last.remote, remote.iter().any(|name| line.starts_with(name)), "{line}");
     }
 }
 
