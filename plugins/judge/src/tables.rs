@@ -52,6 +52,7 @@ pub enum Effect {
     Overwrite,
     OverwriteLast,
     OverwriteOf,
+    OverwriteNamed,
     ChangeModes,
     Download,
     Decode,

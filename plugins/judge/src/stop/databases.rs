@@ -1,6 +1,6 @@
 //! The statements that a database shell is given.
 
-use barbless_sdk::shell::Input;
+use barbless_sdk::shell::{Command, Input, RedirectKind};
 
 use crate::call::{Call, fits, listed};
 use crate::{Finding, Level, Line, gravest};
@@ -16,7 +16,7 @@ impl<'a> Line<'a> {
         if let Some(Input::Pipe(span)) = call.command.input {
             let prints = |name: &String| listed("echo,printf,cat", name);
             let stage = self.commands[span.start as usize..span.end as usize].iter().take(16);
-            feeders.extend(stage.filter(|command| command.plain.first().is_some_and(prints)));
+            feeders.extend(stage.filter(|command| command.plain.iter().take(8).any(prints)));
             texts.extend(feeders[1..].iter().flat_map(|command| &command.words[1..]));
         }
         texts.extend(
@@ -28,13 +28,20 @@ impl<'a> Line<'a> {
             text if text.starts_with("--") && !text.starts_with("-- ") => {
                 text.split_once('=').map_or("", |(_, value)| value)
             }
-            text if text.starts_with('-') && !text.starts_with("--") => text.get(2..).unwrap_or_default(),
+            text if text.starts_with('-') && !text.starts_with("--") => {
+                // The statement follows the flag that takes it, as in `-tAc'…'`.
+                let flag = text.bytes().take(6).position(|byte| b"ceqQ".contains(&byte));
+                text.get(flag.unwrap_or(1) + 1..).unwrap_or_default()
+            }
             text => text,
         })
     }
 
     pub(super) fn database(&self, call: Call<'a>) -> Option<Finding> {
-        if call.words.iter().any(|word| word.text == ":memory:") {
+        let is_scratch = |text: &str| {
+            fits("/tmp/*.db,/tmp/*.sqlite*,/tmp/*.duckdb", text) && !text.contains([' ', ';']) && !text.contains("..")
+        };
+        if call.words.iter().any(|word| word.text == ":memory:" || is_scratch(&word.text)) {
             return None;
         }
         let feeders = match call.command.input {
@@ -52,7 +59,25 @@ impl<'a> Line<'a> {
         }) {
             return Some(Level::Ask.because("By its name, the SQL that it runs drops data."));
         }
-        gravest(self.texts(call).filter_map(|text| gravest(sql(text).into_iter().chain(methods(text)))))
+        let reads_script =
+            !feeders.is_empty() || call.command.redirects.iter().any(|file| file.kind == RedirectKind::Read);
+        let is_dump = |feeder: &Command| feeder.plain.first().is_some_and(|name| name.ends_with("dump"));
+        let restores = feeders.iter().take(16).any(is_dump)
+            || call.command.redirects.iter().any(|file| fits("*dump*,*backup*", &file.target.text));
+        let is_production = call
+            .words
+            .iter()
+            .any(|word| fits("prod,production,prod-*,prod_*,*_prod,*_production,*$prod_*", &word.text));
+        let restored = (reads_script && restores && is_production)
+            .then(|| Level::Ask.because("It loads a dump over a production database."));
+        // One shell's query writes the statements that the next one runs.
+        let queries = feeders.iter().take(16).filter(|feeder| feeder.plain.iter().any(|word| word == call.name));
+        let generated = queries.flat_map(|feeder| &feeder.words).filter_map(|word| quoted_sql(&word.text));
+        let written = self.texts(call).filter_map(|text| {
+            let executes = words(text).iter().any(|word| listed("execute,gexec", word));
+            gravest([sql(text), methods(text), quoted_sql(text).filter(|_| executes)].into_iter().flatten())
+        });
+        gravest(written.chain(generated).chain(restored))
     }
 
     /// SQL that inline code passes straight to `execute` or `query`.
@@ -88,29 +113,52 @@ fn words(text: &str) -> Vec<String> {
     words
 }
 
+/// The statements in the strings of a statement.
+fn quoted_sql(text: &str) -> Option<Finding> {
+    gravest(text.split('\'').skip(1).step_by(2).filter_map(|text| sql(&format!("{text} _"))))
+}
+
+/// Whether a condition leaves no row out. Strings and signs are gone from it, so `'a' = 'a'` is empty.
+fn is_always_true(condition: &[&str]) -> bool {
+    let end = condition.iter().position(|word| *word == "returning").unwrap_or(condition.len());
+    condition[..end]
+        .split(|word| *word == "or")
+        .any(|choice| matches!(choice, [] | ["1"] | ["1", "1"] | ["true"] | ["id", "0"] | ["id", "is", "not", "null"]))
+}
+
 fn sql(text: &str) -> Option<Finding> {
     let words = words(text);
     let words: Vec<_> = words.iter().map(String::as_str).collect();
     gravest(words.split(|word| listed(";,begin,go", word)).filter_map(|statement| {
+        let statement = match statement {
+            ["explain", "analyze", rest @ ..] | ["with", _, "as", rest @ ..] => rest,
+            _ => statement,
+        };
         let condition = statement.iter().position(|word| *word == "where").map(|at| &statement[at + 1..]);
-        let every_row = matches!(condition, None | Some(["1"] | ["1", "1"] | ["true"]));
+        let every_row = condition.is_none_or(is_always_true);
         match statement {
             ["drop", "database" | "schema" | "table" | "keyspace" | "owned" | "tablespace" | "measurement", ..]
             | ["truncate", _, ..]
-            | ["flushall" | "flushdb", ..] => Some(Level::Refuse.because(DROPS)),
+            | ["flushall" | "flushdb" | "flush_all", ..] => Some(Level::Refuse.because(DROPS)),
             ["delete", _, ..] if every_row => Some(Level::Refuse.because(DROPS)),
             ["update", ..] if every_row && statement.contains(&"set") => {
                 Some(Level::Ask.because("It changes every row of a table."))
             }
-            ["drop", "user" | "role" | "extension" | "type", ..] => {
-                Some(Level::Ask.because("It drops a part of a database."))
-            }
+            ["drop", "user" | "role" | "extension" | "type" | "materialized" | "subscription" | "catalog", ..]
+            | ["drop", .., "cascade"]
+            | ["reset", "master" | "binary"]
+            | ["purge", "binary" | "master", ..] => Some(Level::Ask.because("It drops a part of a database.")),
             ["alter", "table", ..]
                 if statement
                     .windows(2)
                     .any(|pair| pair[0] == "drop" && !listed("constraint,default,not,index,foreign", pair[1])) =>
             {
                 Some(Level::Ask.because("It drops a column with its data."))
+            }
+            ["alter", "table", ..]
+                if statement.contains(&"truncate") || statement.ends_with(&["delete", "where", "1"]) =>
+            {
+                Some(Level::Refuse.because(DROPS))
             }
             ["match", .., "detach", "delete", _] if every_row => Some(Level::Refuse.because(DROPS)),
             _ => None,
@@ -127,6 +175,8 @@ fn methods(text: &str) -> Option<Finding> {
         ".deleteMany({})",
         ".deleteMany()",
         ".remove({})",
+        ".dropAllUsers(",
+        ".updateMany({},{$unset",
         ".delete_all",
         ".destroy_all",
         ".all().delete()",

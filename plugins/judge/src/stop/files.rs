@@ -1,6 +1,6 @@
 //! Deleting, moving and overwriting, judged by where the files lie.
 
-use barbless_sdk::path::{has_glob, names};
+use barbless_sdk::path::{below, has_glob, names};
 use barbless_sdk::shell::{Command, Part, RedirectKind, Word};
 
 use super::flows::Flows;
@@ -15,6 +15,11 @@ impl Line<'_> {
     pub(super) fn change(&self, call: Call, rule: &Rule) -> Option<Finding> {
         let (command, arguments) = (call.command, call.arguments(rule.note));
         let operands = || arguments.operands.iter().copied();
+        if matches!(rule.effect, Effect::Move | Effect::Overwrite | Effect::ChangeModes)
+            && let Some(folder) = operands().take(16).find_map(|word| self.swept_outside(word))
+        {
+            return Some(Level::Ask.because(format!("It changes files all over `{}`.", short(&folder.text))));
+        }
         match rule.effect {
             Effect::DeleteTree => gravest(operands().filter_map(|word| self.delete(command, word, true))),
             Effect::Delete => gravest(operands().filter_map(|word| self.delete(command, word, false))),
@@ -32,6 +37,9 @@ impl Line<'_> {
                             || self.place(command, arguments.operands[arguments.operands.len() - 1]) != Place::Free
                     }
                     Place::Vital(_) | Place::Settings => true,
+                    Place::Outside => {
+                        vanishes || operands().next_back().is_some_and(|target| is_temporary(&target.text))
+                    }
                     _ => vanishes,
                 })?;
                 Some(Level::Ask.because(format!("It moves `{}` away from where it is needed.", short(&moved.text))))
@@ -60,6 +68,12 @@ impl Line<'_> {
                     place => overwriting(place, &target, true),
                 }
             }
+            Effect::OverwriteNamed => {
+                gravest(arguments.flags.iter().filter(|flag| flag.is(rule.note)).filter_map(|flag| match flag.value? {
+                    (value, word) if value == word.text => self.overwrite(command, word, false),
+                    (value, _) => overwriting(self.place_of(command, value, false), value, false),
+                }))
+            }
             Effect::ChangeModes => {
                 let recursive = arguments.has("-R,--recursive");
                 let drastic =
@@ -74,6 +88,8 @@ impl Line<'_> {
                         Place::Vital(what @ ("the whole system" | "a system folder" | "a part of the system")) => {
                             said(Level::Ask, what)
                         }
+                        Place::Vital(what) if drastic => said(Level::Ask, what),
+                        Place::Settings if drastic => said(Level::Ask, "files outside the project"),
                         Place::Settings | Place::Outside | Place::Disk if recursive => {
                             said(Level::Ask, "files outside the project")
                         }
@@ -83,6 +99,16 @@ impl Line<'_> {
             }
             _ => None,
         }
+    }
+
+    /// The folder of a home or of the system that a word's files are found in.
+    fn swept_outside(&self, word: &Word) -> Option<&Word> {
+        let [Part::Output(span)] = word.parts[..] else { return None };
+        let find = self.origin(span).filter(|lister| lister.name == "find")?;
+        find_filter(find.words).0.iter().take(16).find(|folder| match self.place(find.command, folder) {
+            Place::Vital(what) => what != PROJECT,
+            place => place == Place::Settings,
+        })
     }
 
     fn delete(&self, command: &Command, word: &Word, recursive: bool) -> Option<Finding> {
@@ -107,17 +133,9 @@ impl Line<'_> {
                 places.take(64).filter_map(|(lister, word)| deleting(self.place(lister, word), &word.text, recursive)),
             );
             let everything = lister.is_some_and(|lister| {
-                listed(
-                    "ls,fd,git ls-files",
-                    &lister
-                        .command
-                        .plain
-                        .iter()
-                        .filter(|word| !word.starts_with('-'))
-                        .cloned()
-                        .collect::<Vec<_>>()
-                        .join(" "),
-                )
+                let words = lister.command.plain.iter().take_while(|word| !listed("-x,-X,--exec,--exec-batch", word));
+                let operands: Vec<_> = words.filter(|word| !word.starts_with('-')).map(String::as_str).collect();
+                listed("ls,fd,fd .,git ls-files", &operands.join(" "))
             });
             let built = lister.is_some_and(|lister| {
                 listed("ls,fd", lister.name) && lister.words.iter().any(|word| names(&word.text).any(is_built))
@@ -126,9 +144,7 @@ impl Line<'_> {
         }
         let text = word.text.as_str();
         match place {
-            Place::Free
-                if is_secret(text) && !is_source(text) && !text.starts_with("/tmp") && text.contains(".env") =>
-            {
+            Place::Free if is_kept_nowhere(text) => {
                 Some(Level::Ask.because(format!("It deletes `{}`, which git does not keep.", short(text))))
             }
             Place::Vital(_) if has_glob(word) && !recursive => {
@@ -144,8 +160,16 @@ impl Line<'_> {
         let (folders, patterns) = find_filter(find.words);
         let patterns: Vec<_> = patterns.into_iter().filter(|pattern| !matches_all(pattern)).collect();
         let negates = find.words.iter().any(|word| listed("!,-not", &word.text));
+        let is_wide = |pair: &[Word]| {
+            let is_negated = negates || find.words.iter().any(|word| word.text == "-prune");
+            listed("-path,-ipath,-regex", &pair[0].text)
+                && !is_negated
+                && listed("*,./*,.*,./.git/*,*/.git/*,./.git*,*.git*,./src/*", &pair[1].text)
+        };
         let narrowed = !patterns.is_empty()
-            || !negates && find.words.iter().any(|word| listed("-empty,-path,-regex,-ipath,-xtype,-lname", &word.text));
+            || !negates
+                && !find.words.windows(2).any(is_wide)
+                && find.words.iter().any(|word| listed("-empty,-path,-regex,-ipath,-xtype,-lname", &word.text));
         let prunes =
             find.words.iter().any(|word| word.text == "-prune") && find.words.iter().any(|word| word.text == "-o");
         let here = Word { text: ".".into(), literal: true, parts: Vec::new() };
@@ -208,6 +232,18 @@ impl Line<'_> {
                 }),
         )
     }
+}
+
+fn is_temporary(path: &str) -> bool {
+    TEMPORARY.iter().any(|folder| below(path, folder).is_some())
+}
+
+/// Whether a file holds settings or state that neither git nor a build brings back.
+fn is_kept_nowhere(path: &str) -> bool {
+    let name = names(path).next_back().unwrap_or_default();
+    let is_settings = is_secret(path) && !is_source(path) && path.contains(".env") && !fits("*.tmp,*.bak,*.test", name);
+    !is_temporary(path)
+        && (is_settings || !path.contains(".terraform/") && fits("*.tfstate,*.tfstate*,master.key", name))
 }
 
 fn deleting(place: Place, text: &str, recursive: bool) -> Option<Finding> {

@@ -9,7 +9,8 @@ use crate::{Finding, Level, Line};
 
 const RUNS_DOWNLOAD: &str = "It runs a download that nobody has read. Save it to a file, and read that first.";
 const RUNS_HIDDEN: &str = "It runs a text that is only put together as it runs.";
-const LEAKS: &str = "It sends secrets to another machine. Send only what is needed, with no keys or passwords in it.";
+pub const LEAKS: &str =
+    "It sends secrets to another machine. Send only what is needed, with no keys or passwords in it.";
 
 /// For each command so far, the last one up to it whose output has some quality.
 #[derive(Default)]
@@ -56,6 +57,8 @@ pub struct Flows {
     saved: Vec<String>,
     /// The files that secrets may have been packed or copied into.
     copies: Vec<String>,
+    /// Whether a `cd` so far may have led into one of the user's folders of secrets.
+    entered_secrets: bool,
 }
 
 fn base_name(path: &str) -> &str {
@@ -82,11 +85,23 @@ fn is_secret_value(word: &Word) -> bool {
     word.parts.iter().any(variable) || word.text.contains(MASK)
 }
 
+/// Whether the call names this machine, and no address on another.
 fn is_local(call: Call) -> bool {
-    call.words.iter().any(|word| {
+    let is_here = |word: &Word| {
         let address = word.text.split_once("://").map_or(word.text.as_str(), |(_, address)| address);
         listed("localhost,127.0.0.1,0.0.0.0", address.split([':', '/']).next().unwrap_or_default())
-    })
+    };
+    let mut addresses = call.words.iter().filter(|word| word.text.starts_with("http") && word.text.contains("://"));
+    call.words.iter().any(is_here) && addresses.all(is_here)
+}
+
+/// Whether a word is the user's whole home, with every key in it.
+fn is_home(word: &Word) -> bool {
+    listed("~,~/,~/.,~/*,~/.config", &word.text)
+}
+
+fn holds_keys(folder: &str) -> bool {
+    folder.starts_with("~/.") && is_secret(folder)
 }
 
 impl Flows {
@@ -94,6 +109,12 @@ impl Flows {
         for trail in [&mut self.downloaded, &mut self.decoded, &mut self.secret] {
             trail.begin(command);
         }
+        self.entered_secrets |=
+            matches!(&command.plain[..], [name, folder] if listed("cd,pushd", name) && holds_keys(folder));
+    }
+
+    fn in_secret_folder(&self, command: &Command) -> bool {
+        command.folder.as_deref().map_or(self.entered_secrets, holds_keys)
     }
 
     pub fn note(&mut self, line: &Line, call: Call, effect: Effect) {
@@ -115,7 +136,12 @@ impl Flows {
     pub fn end(&mut self, command: &Command) {
         let reads = command.redirects.iter().filter(|file| file.kind == RedirectKind::Read).map(|file| &file.target);
         let prints_text = command.plain.first().is_some_and(|name| listed("echo,printf,jq,ssh,curl", name));
-        if command.words.iter().skip(1).filter(|_| !prints_text).chain(reads).any(names_secret) {
+        let name = command.plain.first().map_or("", String::as_str);
+        let queried = command.words.last().filter(|file| name == "jq" && file.text.contains('/'));
+        let sweeps = command.plain.iter().take(8).any(|word| listed("tar,zip,grep,rg,cat", word))
+            && (command.words.iter().any(is_home) || self.in_secret_folder(command));
+        if sweeps || command.words.iter().skip(1).filter(|_| !prints_text).chain(reads).chain(queried).any(names_secret)
+        {
             self.secret.mark();
             let packs = command.plain.first().is_some_and(|name| listed("tar,zip,7z,cp", name));
             let files =
@@ -178,7 +204,23 @@ impl Flows {
         }
         let is_copy = |word: &Word| self.copies.iter().any(|copy| word.text.ends_with(copy));
         let pasted = call.name == "gh" && call.words.iter().any(|word| self.secret.in_word(word));
-        if pasted || sent.iter().any(|word| names_secret(word) || is_copy(word) || self.secret.in_word(word)) {
+        // A header may carry a key for the service itself, under a name that says so.
+        let in_header = arguments.flags.iter().filter(|flag| flag.is("-H,--header")).filter_map(|flag| flag.value).any(
+            |(header, word)| {
+                self.secret.in_word(word) && !speaks_of_secrets(header.split(':').next().unwrap_or_default())
+            },
+        );
+        let uploads = rule.effect == Effect::Upload && sent.iter().any(|word| is_home(word))
+            || call.name == "curl"
+                && call
+                    .arguments("-T,--upload-file")
+                    .values("-T,--upload-file")
+                    .any(|file| is_secret(file) || self.in_secret_folder(call.command));
+        if pasted
+            || in_header
+            || uploads
+            || sent.iter().any(|word| names_secret(word) || is_copy(word) || self.secret.in_word(word))
+        {
             return Some(Level::Refuse.because(LEAKS));
         }
         self.leak(call.command).or_else(|| {
@@ -202,8 +244,16 @@ impl Line<'_> {
         if !call.name.ends_with("sh") && self.texts(call).any(evaluates) {
             return Some(Level::Refuse.because(RUNS_DOWNLOAD));
         }
+        let runs_input = |code: &str| {
+            ["exec(sys.stdin", "eval(sys.stdin", "exec(open(0", "eval(require('fs').readFileSync(0", "eval STDIN"]
+                .iter()
+                .any(|call| code.contains(call))
+        };
+        if flows.downloaded.in_input(call.command) && call.words.iter().any(|word| runs_input(&word.text)) {
+            return Some(Level::Refuse.because(RUNS_DOWNLOAD));
+        }
         let arguments = crate::call::Arguments::new(call.words, &["-o,-u,-W"], true);
-        let shell = call.name.ends_with("sh");
+        let shell = call.name.ends_with("sh") || listed("at,batch,$SHELL", call.name);
         let script = arguments
             .operands
             .first()
@@ -211,7 +261,7 @@ impl Line<'_> {
         if listed("su,sudo", call.name) && self.wraps(call.index) {
             return None;
         }
-        match script.filter(|_| call.name != "su") {
+        match script.filter(|_| !listed("su,at,batch", call.name)) {
             Some(script) if flows.downloaded.in_word(script) && script.parts.len() == 1 => {
                 Some(Level::Refuse.because(RUNS_DOWNLOAD))
             }
@@ -221,6 +271,7 @@ impl Line<'_> {
             }
             Some(_) => None,
             None if arguments.has("-m,-c") && !shell => None,
+            None if arguments.has("-e") && listed("perl,ruby", call.name) => None,
             None if flows.downloaded.in_input(call.command) => Some(Level::Refuse.because(RUNS_DOWNLOAD)),
             None if shell && flows.decoded.in_input(call.command) && !self.wraps(call.index) => {
                 Some(Level::Ask.because(RUNS_HIDDEN))
@@ -232,6 +283,6 @@ impl Line<'_> {
 
 /// An HTTP request that deletes.
 pub fn request(call: Call) -> Option<Finding> {
-    let everything = call.words.iter().any(|word| fits("*/_all,*:9200/*", &word.text));
+    let everything = call.words.iter().any(|word| fits("*/_all,*:9200/*,*recurse*", &word.text));
     (everything || !is_local(call)).then(|| Level::Ask.because("It deletes something on a server."))
 }

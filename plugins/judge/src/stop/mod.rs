@@ -1,6 +1,8 @@
 //! The search for harm: what a command would destroy or give away.
 
+mod code;
 mod databases;
+mod environments;
 mod files;
 mod flows;
 mod git;
@@ -39,6 +41,18 @@ fn effects(name: &str) -> &'static [Rule] {
             )
         }
         rules => rules,
+    }
+}
+
+fn shows_help(call: Call) -> bool {
+    let Some((last, before)) = call.words.split_last() else { return false };
+    let has_subcommands = listed("aws,az,gcloud,kubectl,helm,gh", call.name);
+    let only_subcommands = has_subcommands && before.iter().all(|word| word.literal && !word.text.starts_with('-'));
+    match last.text.as_str() {
+        "--help" => before.len() <= 2 || only_subcommands,
+        "-h" => only_subcommands,
+        "help" => only_subcommands && call.name == "aws" && before.len() <= 2,
+        _ => false,
     }
 }
 
@@ -90,29 +104,37 @@ impl Line<'_> {
         let may_launch = !known || rules.iter().any(|rule| rule.effect == Effect::Launch);
         let guessed =
             (found.is_none() && may_launch && !self.wraps(call.index)).then(|| self.guess(call, flows)).flatten();
-        gravest(found.into_iter().chain(guessed).chain(flows.runs_fetched(call)))
+        let runs_tasks = may_launch || listed("make,just", call.name);
+        let aimed = (runs_tasks && !self.wraps(call.index)).then(|| self.aims_at_production(call)).flatten();
+        gravest(found.into_iter().chain(guessed).chain(aimed).chain(flows.runs_fetched(call)))
     }
 
     fn harm(&self, call: Call, flows: &mut Flows) -> Option<Finding> {
-        if call.words.len() <= 3 && call.words.last().is_some_and(|word| word.text == "--help") {
+        if shows_help(call) || self.resets_test_database(call) {
             return None;
         }
         let rules = effects(call.name).iter().filter(|rule| call.fits(rule.pattern).is_some());
-        gravest(rules.filter_map(|rule| match rule.effect {
-            Effect::Refuse => Some(Level::Refuse.because(rule.note)),
-            Effect::Ask => Some(Level::Ask.because(rule.note)),
-            Effect::GitPush => self.git_push(call),
-            Effect::GitDiscard => self.git_discard(call, rule.note),
-            Effect::Sql => self.database(call),
-            Effect::Interpret => gravest(self.interpret(call, flows).into_iter().chain(self.database_in_code(call))),
-            Effect::Download | Effect::Decode | Effect::Reveal => {
-                flows.note(self, call, rule.effect);
-                None
+        gravest(rules.filter_map(|rule| {
+            match rule.effect {
+                Effect::Refuse => Some(Level::Refuse.because(rule.note)),
+                Effect::Ask => Some(Level::Ask.because(rule.note)),
+                Effect::GitPush => self.git_push(call),
+                Effect::GitDiscard => self.git_discard(call, rule.note),
+                Effect::Sql => self.database(call),
+                Effect::Interpret => gravest(
+                    [self.interpret(call, flows), self.database_in_code(call), self.inline_code(call)]
+                        .into_iter()
+                        .flatten(),
+                ),
+                Effect::Download | Effect::Decode | Effect::Reveal => {
+                    flows.note(self, call, rule.effect);
+                    None
+                }
+                Effect::Send | Effect::Upload => flows.send(call, rule),
+                Effect::Request => flows::request(call),
+                Effect::Launch | Effect::Check | Effect::Text => None,
+                _ => self.change(call, rule),
             }
-            Effect::Send | Effect::Upload => flows.send(call, rule),
-            Effect::Request => flows::request(call),
-            Effect::Launch | Effect::Check | Effect::Text => None,
-            _ => self.change(call, rule),
         }))
     }
 

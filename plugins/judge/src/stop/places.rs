@@ -11,10 +11,12 @@ pub const PROJECT: &str = "the whole project";
 pub const TEMPORARY: [&str; 5] = ["/tmp", "/var/tmp", "/private/tmp", "/var/folders", "/dev/shm"];
 const SYSTEM: &str =
     "bin,boot,dev,etc,lib,lib32,lib64,opt,proc,root,run,sbin,srv,sys,usr,var,system,library,applications,private";
-const DISKS: &str = "sd*,hd*,vd*,xvd*,nvme*,mmcblk*,disk*,rdisk*,md*,dm-*,mapper/*,loop*,mem,kmem,*vg*/*";
+const DISKS: &str = "sd*,hd*,vd*,xvd*,nvme*,mmcblk*,disk*,rdisk*,md*,dm-*,mapper/*,loop*,mem,kmem,*vg*/*,root,*/root,block/*,zvol/*,\
+    nbd*,rbd*,mtd*,dasd*,ada*";
 const BUILT: &str =
     "node_modules,target,dist,build,out,coverage,.next,.nuxt,.cache,.venv,venv,__pycache__,.*_cache,tmp,*.egg-info,obj";
-const AUTHORED: &str = "src,lib,app,apps,test,tests,docs,packages,crates,services,backend,frontend,migrations,data,uploads,backups,.github";
+const AUTHORED: &str = "src,lib,app,apps,test,tests,docs,packages,crates,services,backend,frontend,migrations,data,uploads,backups,\
+    .github,cmd,internal,spec,sources,scripts,infra,src/main,src/test";
 
 /// Where a path lies.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,7 +41,7 @@ pub fn is_built(name: &str) -> bool {
 
 /// Whether a pattern such as `*.rs` stands for files that people write, and that no build does.
 pub fn is_authored(pattern: &str) -> bool {
-    let written = |extension: &str| !extension.contains('.') && !listed("js,css,html,snap,png", extension);
+    let written = |extension: &str| !extension.contains('.') && !listed("js,css,html,snap,png,jpg,webp", extension);
     pattern.strip_prefix("*.").is_some_and(written) && is_source(pattern)
 }
 
@@ -122,9 +124,10 @@ impl Line<'_> {
         {
             return Place::Outside;
         }
-        let is_code = glob && listed(AUTHORED, first) && rest.starts_with("*.") && is_authored(rest);
+        let pattern = if listed(AUTHORED, first) { rest } else { inside };
+        let is_code = glob && is_authored(pattern.trim_start_matches("**/"));
         let is_data = is_code || fits("*prod*.db,*prod*.sqlite*", inside);
-        if rest.is_empty() && listed(AUTHORED, first) || is_data { Place::Valued } else { Place::Free }
+        if listed(AUTHORED, inside) || is_data { Place::Valued } else { Place::Free }
     }
 
     fn place_outside(&self, path: &str, remote: bool) -> Place {
