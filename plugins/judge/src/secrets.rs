@@ -14,7 +14,8 @@ const FILES: &str = ".envrc,.netrc,_netrc,.npmrc,.yarnrc.yml,.pypirc,.pgpass,.my
     token,token.json,token.txt,key.json,database.yml,wp-config.php,local.settings.json,gateway.token,\
     .sentryclirc,.databrickscfg,.authinfo,.pg_service.conf,.mylogin.cnf,.dbpass,.vaultpass,key.properties,keystore.properties,\
     signing.properties,cookies.txt,keys.txt,key.txt,keyfile.json,tokens.txt,vault.yml,vault.yaml,admin.conf,k3s.yaml,wallet.dat,\
-    rclone.conf,wg0.conf,private.asc,secrets.sh,credentials.sh,local_settings.py,appsettings.production.json";
+    rclone.conf,wg0.conf,private.asc,secrets.sh,credentials.sh,local_settings.py,appsettings.production.json,\
+    .mcp.json,mcp.json,secrets.py,credentials.py";
 const EXTENSIONS: &str =
     "env,pem,key,p12,pfx,p8,jks,keystore,ppk,kdbx,gpg,tfstate,tfvars,kubeconfig,ovpn,secret,secrets,token,keytab";
 const STEMS: &str = "secret,credential,password,passwd,service-account,service_account,serviceaccount,adminsdk,private_key,\
