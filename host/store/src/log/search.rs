@@ -1,4 +1,4 @@
-//! Finds a receipt's texts by trying them against its commitments, which needs no knowledge of a transcript's layout.
+//! Finds a receipt's texts by trying them against its commitments, which needs little knowledge of a transcript's layout.
 
 use std::io::{self, BufRead, Write};
 
@@ -6,6 +6,9 @@ use serde_json::Value;
 
 use super::Prover;
 use crate::{Kind, Result};
+
+/// Gemini CLI's answer is all that the model said in a turn. It is found if that is at most this many messages.
+const MAX_JOINED: usize = 64;
 
 impl Prover<'_> {
     /// Looks for the missing texts in what the home keeps: the turn's content, then its session's archived transcript.
@@ -31,12 +34,20 @@ impl Prover<'_> {
 
     /// Looks for the missing texts in a transcript of JSON lines.
     pub fn search_transcript(&mut self, transcript: impl BufRead) -> io::Result<()> {
+        let mut said: Vec<(Value, String)> = Vec::new();
         for line in transcript.split(b'\n') {
             if self.missing().is_empty() {
                 break;
             }
-            if let Ok(value) = serde_json::from_slice(&line?) {
-                self.search_value(&value);
+            let Ok(value) = serde_json::from_slice(&line?) else { continue };
+            self.search_value(&value);
+            if let Some(text) = value["content"].as_str().filter(|text| value["type"] == "gemini" && !text.is_empty()) {
+                // A message is written again when its tools have run.
+                said.retain(|(id, _)| *id != value["id"]);
+                said.push((value["id"].clone(), text.to_owned()));
+                said.drain(..said.len().saturating_sub(MAX_JOINED));
+                let texts: Vec<_> = said.iter().map(|(_, text)| text.as_str()).collect();
+                (0..texts.len() - 1).for_each(|first| self.try_text(&texts[first..].join("\n")));
             }
         }
         Ok(())
