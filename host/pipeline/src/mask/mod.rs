@@ -48,7 +48,7 @@ fn is_syntax(letter: char) -> bool {
 pub(crate) struct Masks {
     by_secret: HashMap<String, String>,
     by_mask: HashMap<String, String>,
-    /// What looked like a mask in a command as the agent wrote it. It stands for nothing, so no secret gets its name.
+    /// What looked like a mask in a text as it came. It stands for nothing, so no secret gets its name.
     typed: HashSet<String>,
     last_number: usize,
 }
@@ -67,8 +67,9 @@ impl Masks {
         })
     }
 
+    /// How many names are remembered.
     pub(crate) fn len(&self) -> usize {
-        self.by_mask.len()
+        self.by_mask.len() + self.typed.len()
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -90,14 +91,22 @@ impl Masks {
 
     /// A shell line with its secrets masked. Only literal text is covered, so it parses as it did before.
     pub(crate) fn command(&mut self, masker: &Masker, line: &str) -> String {
-        self.typed.extend(lookalikes(line).map(|range| line[range].to_owned()));
         self.replace(line, masker.find(line, Some(|text| text.find(is_syntax).unwrap_or(text.len()))), is_syntax)
     }
 
-    fn replace(&mut self, text: &str, found: Vec<(Range<usize>, &str)>, keep: fn(char) -> bool) -> String {
+    fn replace(&mut self, text: &str, mut found: Vec<(Range<usize>, &str)>, keep: fn(char) -> bool) -> String {
+        found.retain(|(range, _)| !is_mask(&text[range.clone()]));
+        // A lookalike needs no end of its own, as the mask after it would lend it one.
+        let mut from = 0;
+        for covered in found.iter().map(|(range, _)| range).chain([&(text.len()..text.len())]) {
+            let open = &text[from..covered.start];
+            self.typed.extend(lookalikes(open).map(|range| format!("{}__", &open[range])));
+            from = covered.end;
+        }
+
         let mut masked = String::with_capacity(text.len());
         let mut copied = 0;
-        for (range, kind) in found.into_iter().filter(|(range, _)| !is_mask(&text[range.clone()])) {
+        for (range, kind) in found {
             masked.push_str(&text[copied..range.start]);
             // Lines are kept too, so that what counts them counts right.
             for piece in text[range.clone()].split_inclusive(|letter| letter == '\n' || keep(letter)) {
@@ -138,7 +147,8 @@ impl Masks {
     fn known_in<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (Range<usize>, &'a str)> {
         let mut end = 0;
         lookalikes(text).filter_map(move |range| {
-            let secret = self.by_mask.get(&text[range.clone()]).filter(|_| range.start >= end)?;
+            let range = range.start..range.end + 2;
+            let secret = self.by_mask.get(text.get(range.clone())?).filter(|_| range.start >= end)?;
             end = range.end;
             Some((range, secret.as_str()))
         })
@@ -184,11 +194,15 @@ impl Masks {
     }
 }
 
-/// Each piece of `text` that has the form of a mask.
+/// Each piece of `text` that has the form of a mask, up to the end of its number. Two may share underscores.
 fn lookalikes(text: &str) -> impl Iterator<Item = Range<usize>> {
-    text.match_indices(PREFIX).filter_map(|(start, _)| {
-        let name = &text.as_bytes()[start + PREFIX.len()..];
-        Some(start..start + PREFIX.len() + name.windows(2).take(64).position(|pair| pair == b"__")? + 2)
+    let run = |from: usize, fits: fn(&u8) -> bool| {
+        from + text.as_bytes()[from..].iter().take(32).take_while(|byte| fits(byte)).count()
+    };
+    text.match_indices(&PREFIX[2..]).filter(|(at, _)| text[..*at].ends_with("__")).filter_map(move |(at, _)| {
+        let number = run(at, |byte| byte.is_ascii_lowercase() || *byte == b'_');
+        let end = run(number, u8::is_ascii_digit);
+        (end > number).then_some(at - 2..end)
     })
 }
 

@@ -89,6 +89,18 @@ fn a_mask_that_the_agent_typed_stands_for_nothing() {
 }
 
 #[test]
+fn text_that_is_like_a_mask_or_part_of_one_is_restored_as_it_was() {
+    let masker = Masker::new(&[("A".into(), "7-up".into())].into());
+    for text in ["7-up __masked_named_secret_1__", "__masked_named_secret_17-up", "__masked7-up", "7-upmasked7-up"] {
+        for mask in [Masks::text, Masks::command] {
+            let mut masks = Masks::default();
+            let masked = mask(&mut masks, &masker, text);
+            assert_eq!(masks.restore(&masked), text, "{masked}");
+        }
+    }
+}
+
+#[test]
 fn a_moved_or_copied_mask_is_noticed() {
     let mut masks = Masks::default();
     let before = masks.command(&masker(), "npm publish --otp plain-value");
