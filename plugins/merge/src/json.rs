@@ -128,7 +128,8 @@ impl Json {
             |member: &&Range<usize>| self.0[line_start(&self.0, member.start)..member.start].trim().is_empty();
         let indent = match members.iter().find(heads_line) {
             Some(member) => Some(self.indent_at(member.start).to_owned()),
-            None => (opens_up || self.0[last.map_or(inside.start, |last| last.end)..inside.end].contains('\n'))
+            // A carriage return alone ends a line comment too.
+            None => (opens_up || self.0[last.map_or(inside.start, |last| last.end)..inside.end].contains(['\n', '\r']))
                 .then(|| format!("{outer}{}", self.unit())),
         };
         let key = match step {
@@ -150,14 +151,19 @@ impl Json {
         }
     }
 
-    /// Removes what is at `path` with its comma, and says whether anything was there. Comments beside it stay.
-    pub(crate) fn remove(&mut self, path: &[Step]) -> Result<bool, String> {
-        let Some((step, above)) = path.split_last() else { return Ok(false) };
+    /// The container that holds what is at `path`, and its place among the members.
+    fn holder(&self, path: &[Step]) -> Result<Option<(usize, Container)>, String> {
+        let Some((step, above)) = path.split_last() else { return Ok(None) };
         let found = self.walk(above, |depth, node| match Container::of(node) {
             Some(container) if depth == above.len() => Ok(member(node, *step)?.map(|(index, _)| (index, container))),
             _ => Ok::<_, String>(None),
         });
-        let Some((index, Container { inside, members })) = found?.transpose()?.flatten() else { return Ok(false) };
+        Ok(found?.transpose()?.flatten())
+    }
+
+    /// Removes what is at `path` with its comma, and says whether anything was there. Comments beside it stay.
+    pub(crate) fn remove(&mut self, path: &[Step]) -> Result<bool, String> {
+        let Some((index, Container { inside, members })) = self.holder(path)? else { return Ok(false) };
         let own = members[index].clone();
         let from = index.checked_sub(1).map_or(inside.start, |before| members[before].end);
         let after = self.comma_in(own.end..members.get(index + 1).map_or(inside.end, |next| next.start));
@@ -174,7 +180,7 @@ impl Json {
         if let Some(comma) = before {
             self.0.remove(comma);
         }
-        if let Some(blank) = self.blank(above)? {
+        if let Some(blank) = self.blank(&path[..path.len() - 1])? {
             self.0.replace_range(blank, "");
         }
         Ok(true)
@@ -182,7 +188,7 @@ impl Json {
 
     /// Removes the container at `path` if it holds nothing, not even a comment, and so on upwards.
     pub(crate) fn prune(&mut self, mut path: &[Step]) -> Result<(), String> {
-        while self.blank(path)?.is_some() && self.remove(path)? {
+        while self.blank(path)?.is_some() && !self.has_comment(path)? && self.remove(path)? {
             path = &path[..path.len() - 1];
         }
         Ok(())
@@ -194,9 +200,9 @@ impl Json {
         Ok(container.map(|container| container.inside).filter(|inside| self.0[inside.clone()].trim().is_empty()))
     }
 
-    /// Whether what is at `path` has a comment in it.
+    /// Whether what is at `path` has a comment in it, or after its key.
     pub(crate) fn has_comment(&self, path: &[Step]) -> Result<bool, String> {
-        let range = self.walk(path, |_, node| node.start()..node.end())?.unwrap_or_default();
+        let range = self.holder(path)?.map(|(index, holder)| holder.members[index].clone()).unwrap_or_default();
         Ok(self.find(range, |token| matches!(token, Token::CommentLine(_) | Token::CommentBlock(_))).is_some())
     }
 

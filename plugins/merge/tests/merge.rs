@@ -181,6 +181,23 @@ fn new_entries_follow_the_indentation_and_line_endings() {
 }
 
 #[test]
+fn nothing_is_added_inside_a_comment_that_a_carriage_return_ends() {
+    for text in ["{\"b\":0, // why\r}", "{\"b\":0 // why\r}", "{\"a\":{// why\r}}"] {
+        let with = put_json(text, &path(&["a", "b"]), Some(&json!(1))).unwrap();
+        assert_eq!(parse(&with)["a"]["b"], 1, "{with}");
+    }
+}
+
+#[test]
+fn a_comment_after_a_key_keeps_its_empty_container() {
+    let (text, keys) = (r#"{"a": /* mine */ {}}"#, path(&["a", "b"]));
+    assert_eq!(put_json(&put_json(text, &keys, Some(&json!(1))).unwrap(), &keys, None).unwrap(), text);
+    for text in [r#"{"hooks" /* mine */: {}}"#, r#"{"hooks":{"Stop": /* mine */ []}}"#] {
+        assert_eq!(merge(&merge(text, Some("new")), None), text);
+    }
+}
+
+#[test]
 fn a_key_that_is_there_twice_is_refused() {
     assert!(merge_hooks(r#"{"hooks":{},"hooks":{}}"#, &[], &wanted("new")).unwrap_err().contains("`hooks` twice"));
 }
