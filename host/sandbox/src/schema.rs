@@ -112,7 +112,9 @@ impl Schema {
     }
 
     pub(crate) fn check(&self, value: &Value) -> Result<(), Mismatch> {
-        let either = |choices: Vec<String>| choices.join(" or ");
+        let either = |choices: Vec<String>| {
+            if choices.is_empty() { "left out, as no value is allowed".into() } else { choices.join(" or ") }
+        };
         let types = match &self.r#type {
             Some(Types::One(one)) => std::slice::from_ref(one),
             Some(Types::Any(any)) => any,
@@ -180,6 +182,12 @@ mod tests {
             assert_eq!(schema.check(&good), Ok(()));
             assert_eq!(schema.check(&bad).unwrap_err().expected, expected);
         }
+    }
+
+    #[test]
+    fn an_empty_enum_still_says_what_it_expects() {
+        let schema: Schema = from_value(json!({"enum": []})).unwrap();
+        assert_eq!(schema.check(&json!(1)).unwrap_err().expected, "left out, as no value is allowed");
     }
 
     #[test]
