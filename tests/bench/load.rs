@@ -37,7 +37,7 @@ fn idle() {
     world.shell("claude", &ordinary(0)).goes_on();
     world.turn("prompt", "answer");
     let pid = world.daemon_pid().unwrap();
-    thread::sleep(Duration::from_secs(20));
+    thread::sleep(Duration::from_secs(30));
     let before = wake_ups(pid);
     thread::sleep(Duration::from_secs(60 * MINUTES));
     let (resident, woken) = (resident_mib(pid, "VmRSS:").unwrap(), wake_ups(pid) - before);

@@ -33,13 +33,18 @@ impl Connection {
     /// The same, to the daemon at `endpoint`.
     pub fn at(home: &Home, endpoint: &Endpoint) -> Result<Option<Self>, Failure> {
         let Some(mut socket) = Socket::open(endpoint)? else { return Ok(None) };
-        let signer = Signer::new(&Token::read(home)?, endpoint.address);
         let mut nonce = random();
-        let mut reply = socket.hello(&nonce)?;
+        let greeted = socket.hello(&nonce);
+        // While the daemon answers, the key is derived, and the HTTP parser finds out what the processor can do.
+        let signer = Signer::new(&Token::read(home)?, endpoint.address);
+        let _ =
+            std::hint::black_box(httparse::Response::new(&mut [httparse::EMPTY_HEADER]).parse(b"HTTP/1.1 200\na: b"));
+        let mut reply = greeted.and_then(|()| socket.receive(MAX_HEAD_BYTES))?;
         if reply.status == 429 {
             socket = Socket::open(endpoint)?.ok_or_else(|| Code::GatewayUnreachable.because("the daemon went away"))?;
             nonce = signer.mark(random());
-            reply = socket.hello(&nonce)?;
+            socket.hello(&nonce)?;
+            reply = socket.receive(MAX_HEAD_BYTES)?;
         }
         match (reply.status, reply.challenge, reply.signature) {
             (200, Some(challenge), Some(proof)) if same(&signer.proof(&nonce, &challenge), &proof) => {
@@ -60,7 +65,8 @@ impl Connection {
         let (time, challenge) = (now(), self.challenge);
         let facts = RequestFacts { method: "POST", path, digest: digest(body), time, nonce: random(), challenge };
         let signature = self.signer.request(&facts);
-        let reply = self.socket.exchange(path, &facts.headers(&signature), body, MAX_REPLY_BYTES)?;
+        self.socket.send(path, &facts.headers(&signature), body)?;
+        let reply = self.socket.receive(MAX_REPLY_BYTES)?;
 
         let expected = self.signer.reply(&signature, reply.status, &reply.body);
         let signed = reply.signature.is_some_and(|signature| same(&signature, &expected));
@@ -113,29 +119,24 @@ impl Socket {
         Ok(Some(Self { stream, address: endpoint.address }))
     }
 
-    fn hello(&mut self, nonce: &Bytes32) -> Result<Received, Failure> {
-        self.exchange(route::HELLO, &[(header::NONCE, hex::encode(nonce))], &[], MAX_HEAD_BYTES)
+    fn hello(&mut self, nonce: &Bytes32) -> Result<(), Failure> {
+        self.send(route::HELLO, &[(header::NONCE, hex::encode(nonce))], &[])
     }
 
-    fn exchange(
-        &mut self,
-        path: &str,
-        headers: &[(&str, String)],
-        body: &[u8],
-        max_reply: usize,
-    ) -> Result<Received, Failure> {
+    fn send(&mut self, path: &str, headers: &[(&str, String)], body: &[u8]) -> Result<(), Failure> {
         let mut head = format!("POST {path} HTTP/1.1\r\nhost: {}\r\ncontent-length: {}\r\n", self.address, body.len());
         for (name, value) in headers {
             let _ = write!(head, "{name}: {value}\r\n");
         }
         // One write, so that the daemon is woken once.
-        self.stream.write_all(&[head.as_bytes(), b"\r\n", body].concat()).map_err(broken)?;
-        self.receive(max_reply)
+        self.stream.write_all(&[head.as_bytes(), b"\r\n", body].concat()).map_err(broken)
     }
 
     fn receive(&mut self, max_body: usize) -> Result<Received, Failure> {
         let mut buffer = Vec::new();
         let mut chunk = [0; 2048];
+        #[cfg(unix)]
+        os::spin_until_readable(&self.stream);
         while buffer.len() < MAX_HEAD_BYTES {
             match self.stream.read(&mut chunk) {
                 Ok(0) if buffer.is_empty() => return Err(broken(io::ErrorKind::UnexpectedEof.into())),

@@ -45,9 +45,10 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// An empty plan, which keeps the merge's compiled code in `cache`.
-    pub fn new(installation: &Installation, cache: PathBuf) -> Result<Self> {
-        let editor = Sandbox::new(cache).and_then(Editor::new).map_err(|cause| anyhow!(cause))?;
+    /// An empty plan, which has the merge's compiled code from `cache`, and puts it there only if it `writes`.
+    pub fn new(installation: &Installation, cache: PathBuf, writes: bool) -> Result<Self> {
+        let sandbox = Sandbox::new(cache).map(|sandbox| if writes { sandbox } else { sandbox.read_only() });
+        let editor = sandbox.and_then(Editor::new).map_err(|cause| anyhow!(cause))?;
         Ok(Self { installation: installation.clone(), editor, drafts: Vec::new() })
     }
 

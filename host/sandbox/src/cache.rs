@@ -3,6 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 use std::{fs, io};
 
@@ -17,39 +18,36 @@ const MAX_BYTES: u64 = 512 << 20;
 pub(crate) struct Cache {
     folder: PathBuf,
     engine_hash: u64,
+    /// Whether the folder is left exactly as it is.
+    pub read_only: AtomicBool,
 }
 
 impl Cache {
     pub(crate) fn new(folder: PathBuf, engine: &Engine) -> Self {
         let mut hasher = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut hasher);
-        Self { folder, engine_hash: hasher.finish() }
+        Self { folder, engine_hash: hasher.finish(), read_only: false.into() }
     }
 
-    /// The code of a component, compiled now unless it was before. Only one that is `built_in` is compiled within
-    /// this process. Blocks.
+    /// The code of a component, compiled now unless it was before. Blocks.
     pub(crate) fn load(&self, engine: &Engine, wasm: &[u8], built_in: bool) -> wasmtime::Result<Component> {
         let name = Sha256::new().chain_update(self.engine_hash.to_be_bytes()).chain_update(wasm).finalize();
         let path = self.folder.join(hex::encode(name));
+        let writes = !self.read_only.load(Ordering::Relaxed);
         if let Ok(file) = fs::read(&path)
             && let Some((code, checksum)) = file.split_last_chunk::<32>()
             && Sha256::digest(code)[..] == checksum[..]
             // SAFETY: these are the very bytes that `store` wrote, in a folder that only the owner can write to.
             && let Ok(component) = unsafe { Component::deserialize(engine, code) }
         {
-            let _ = fs::File::options().write(true).open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+            let _ = writes.then(|| fs::File::options().write(true).open(&path)?.set_modified(SystemTime::now()));
             return Ok(component);
         }
-        let apart = if built_in { None } else { crate::compiler::compile(wasm) };
+        // A built-in is safe to compile here, should its process fail.
+        let apart = crate::compiler::compile(wasm, built_in).filter(|compiled| compiled.is_ok() || !built_in);
         let code = apart.unwrap_or_else(|| engine.precompile_component(wasm))?;
         // Without the cache, the next start compiles again; nothing else is lost.
-        let _ = self.store(&path, &code);
-        // The compiler's threads would keep their tens of megabytes for good.
-        #[cfg(all(target_os = "linux", target_env = "gnu"))]
-        // SAFETY: takes no pointers, and only returns free memory to the system.
-        unsafe {
-            libc::malloc_trim(0)
-        };
+        let _ = writes.then(|| self.store(&path, &code));
         // SAFETY: this very program has just compiled it.
         unsafe { Component::deserialize(engine, code) }
     }

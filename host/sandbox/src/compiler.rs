@@ -1,4 +1,4 @@
-//! Compiling a stranger's component. Nothing can stop a compilation within a process, so it gets one of its own.
+//! Compiling a component in a process of its own. Nothing else can stop a compilation, or give all its memory back.
 
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
@@ -12,8 +12,9 @@ use wasmtime::{bail, format_err};
 
 use crate::engine::Runtime;
 
-/// The only argument of such a process.
+/// The first argument of such a process, and the second for a component that needs no limits.
 const ARGUMENT: &str = "--compile-component";
+const BUILT_IN: &str = "--built-in";
 const SECONDS_VARIABLE: &str = "BARBLESS_COMPILE_SECONDS";
 const DEFAULT_TIME: Duration = Duration::from_secs(120);
 
@@ -38,7 +39,7 @@ fn fail(cause: &str) -> ! {
     process::exit(1)
 }
 
-fn serve() -> wasmtime::Result<()> {
+fn set_limits() {
     #[cfg(unix)]
     {
         use rustix::process::{Resource, Rlimit, nice, setrlimit};
@@ -52,6 +53,12 @@ fn serve() -> wasmtime::Result<()> {
         thread::sleep(time);
         fail(&format!("compiling it took longer than {} s ({SECONDS_VARIABLE} sets that)", time.as_secs_f64()));
     });
+}
+
+fn serve() -> wasmtime::Result<()> {
+    if env::args_os().nth(2).is_none_or(|argument| argument != BUILT_IN) {
+        set_limits();
+    }
     let mut wasm = Vec::new();
     io::stdin().read_to_end(&mut wasm)?;
     let code = Runtime::new(PathBuf::new())?.engine.precompile_component(&wasm)?;
@@ -60,13 +67,18 @@ fn serve() -> wasmtime::Result<()> {
 }
 
 /// The compiled code of a component; none if this program has not called [`compile_apart`]. Blocks.
-pub(crate) fn compile(wasm: &[u8]) -> Option<wasmtime::Result<Vec<u8>>> {
+pub(crate) fn compile(wasm: &[u8], built_in: bool) -> Option<wasmtime::Result<Vec<u8>>> {
     let run = |program| {
-        // One compilation uses every core already.
+        // One compilation uses every core already, but no guard waits for a stranger's.
         static ALONE: Mutex<()> = Mutex::new(());
-        let _alone = ALONE.lock();
+        let _alone = (!built_in).then(|| ALONE.lock());
         let mut command = Command::new(program);
-        command.arg(ARGUMENT).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .arg(ARGUMENT)
+            .args(built_in.then_some(BUILT_IN))
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         let mut child = command.spawn().map_err(|error| format_err!("the compiler did not start: {error}"))?;
         // If it stopped reading, its status says why.
         let _ = child.stdin.take().map(|mut input| input.write_all(wasm));

@@ -93,6 +93,12 @@ impl Sandbox {
         })
     }
 
+    /// Has it use the code that is cached, and write none.
+    pub fn read_only(self) -> Self {
+        self.runtime.cache.read_only.store(true, std::sync::atomic::Ordering::Relaxed);
+        self
+    }
+
     /// The actions that ship in the binary, by name.
     pub fn built_ins(&self) -> &BTreeMap<&'static str, Arc<Plugin>> {
         &self.built_ins

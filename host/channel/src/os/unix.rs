@@ -3,12 +3,13 @@
 use std::ffi::OsString;
 use std::fs::{self, OpenOptions, Permissions};
 use std::io;
-use std::net::{SocketAddr, TcpListener};
+use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal};
 
@@ -34,6 +35,14 @@ pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
     // SAFETY: takes no pointers. On a socket that listens, it only sets the length of the queue.
     unsafe { libc::listen(listener.as_raw_fd(), 4096) };
     Ok(listener)
+}
+
+/// Waits without sleeping, for about as long as the daemon usually takes. Being woken would add a twentieth to a hook.
+pub(crate) fn spin_until_readable(stream: &TcpStream) {
+    let deadline = Instant::now() + Duration::from_micros(600);
+    let mut socket = libc::pollfd { fd: stream.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+    // SAFETY: the pointer is to one live entry.
+    while unsafe { libc::poll(&mut socket, 1, 0) } == 0 && Instant::now() < deadline {}
 }
 
 /// Options that create a file for its owner alone.
@@ -76,7 +85,7 @@ pub(crate) fn detach(command: &mut Command) {
 
 /// macOS does not tell who owns a TCP socket, so the daemon's proof stands alone.
 #[cfg(not(target_os = "linux"))]
-pub(crate) fn check_peer(_: &std::net::TcpStream, _: &crate::Endpoint) -> Result<(), crate::Failure> {
+pub(crate) fn check_peer(_: &TcpStream, _: &crate::Endpoint) -> Result<(), crate::Failure> {
     Ok(())
 }
 

@@ -40,10 +40,7 @@ impl Arguments {
         }
         let mount = Mount::new(barbless_agents::agent(&self.agent).expect("clap checked it"), self.out.as_deref())?;
         let installation = if self.remove { Installation::of(&context.home)? } else { usable(context)? };
-        // Even the merge's compiled code stays out of the home, when nothing is to be written.
-        let scratch = tempfile::tempdir()?;
-        let cache = if writes { context.home.join("cache") } else { scratch.path().to_owned() };
-        let mut plan = Plan::new(&installation, cache)?;
+        let mut plan = Plan::new(&installation, context.home.join("cache"), writes)?;
         block_on(async {
             plan.mount(&mount, !self.remove).await?;
             if self.remove {

@@ -61,7 +61,7 @@ impl Setup {
     pub fn run(self, context: &Context) -> Result<()> {
         owner::require("setup")?;
         let (installation, home) = (mount::usable(context)?, &context.home);
-        let mut plan = Plan::new(&installation, home.join("cache"))?;
+        let mut plan = Plan::new(&installation, home.join("cache"), true)?;
         let (mut steps, mut mounts, mut findings) =
             (vec![format!("keep its data in {}", home.path().display())], Vec::new(), Vec::new());
         let former = Home::locate(None).ok().filter(|former| !home.is(former.path()) && contents::is_in_use(former));
@@ -140,7 +140,7 @@ impl Uninstall {
     pub fn run(self, context: &Context) -> Result<()> {
         owner::require("uninstall")?;
         let (installation, home) = (Installation::of(&context.home)?, &context.home);
-        let mut plan = Plan::new(&installation, home.join("cache"))?;
+        let mut plan = Plan::new(&installation, home.join("cache"), true)?;
         let (mut mounts, mut findings) = (Vec::new(), Vec::new());
         block_on(async {
             for mount in Mount::known(home) {

@@ -8,6 +8,7 @@ use regex::{Regex, RegexBuilder};
 
 use super::document::Mistake;
 use super::globs;
+use super::sieve::Clue;
 use super::spec::{List, When};
 use crate::run::git::Branch;
 use crate::run::subject::Subject;
@@ -108,6 +109,17 @@ impl Condition {
             }
         }
         weakest
+    }
+
+    /// What an event must have for it to hold, if one of its keys tells.
+    pub(super) fn clue(&self) -> Option<Clue> {
+        self.0.iter().find_map(|(_, test)| match test {
+            Test::Runs(runs) => Clue::text(runs.iter().map(|words| words[0].clone().into_bytes())),
+            Test::Tool(regex) => Clue::regex(regex.as_str(), true),
+            Test::Text(regex) => Clue::regex(regex.as_str(), false),
+            Test::Files(_) => Some(Clue::File),
+            _ => None,
+        })
     }
 
     /// Whether it uses this key, at any depth.

@@ -8,5 +8,6 @@ mod globs;
 pub(crate) mod hook;
 pub(crate) mod limit;
 pub(crate) mod set;
+mod sieve;
 pub(crate) mod spec;
 pub(crate) mod templates;

@@ -2,14 +2,16 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use barbless_agents::EventKind;
 use barbless_sandbox::Sandbox;
 
 use super::document::{Document, Mistake, Problem};
 use super::hook::{Hook, Scope, Setting};
+use super::sieve::Sieve;
 use super::spec::HookSpec;
+use crate::run::subject::Subject;
 
 #[derive(Default)]
 pub(crate) struct HookSet {
@@ -22,6 +24,8 @@ pub(crate) struct HookSet {
     pub remarks: Vec<String>,
     /// The active hooks, by the event that carries them.
     by_event: HashMap<EventKind, Vec<Arc<Hook>>>,
+    /// For the hooks of an event, made when that first comes.
+    sieves: HashMap<EventKind, OnceLock<Sieve>>,
     quotes_prompt: bool,
 }
 
@@ -100,6 +104,7 @@ impl HookSet {
                 self.by_event.entry(kind).or_default().push(hook.clone());
             }
         }
+        self.sieves = self.by_event.keys().map(|kind| (*kind, OnceLock::new())).collect();
     }
 
     /// Compiles the actions that `may_run` accepts, and has each check its settings.
@@ -134,6 +139,12 @@ impl HookSet {
     /// The active hooks that an event of this kind may run, in order.
     pub(crate) fn on(&self, kind: EventKind) -> &[Arc<Hook>] {
         self.by_event.get(&kind).map_or(&[], Vec::as_slice)
+    }
+
+    /// For each of those, whether it could match.
+    pub(crate) fn sift(&self, kind: EventKind, subject: &Subject) -> Vec<bool> {
+        let build = || Sieve::new(&self.on(kind).iter().map(|hook| hook.condition.clue()).collect::<Vec<_>>());
+        self.sieves.get(&kind).map_or_else(Vec::new, |sieve| sieve.get_or_init(build).sift(subject))
     }
 
     /// Whether a hook, on whatever event, quotes the latest prompt.

@@ -34,7 +34,14 @@ impl Chain {
         let (pipeline, layers) = (self.plan.pipeline.clone(), self.plan.layers.clone());
         let original = self.plan.subject.event.command().map(str::to_owned);
         self.plan.subject.parse(&pipeline).await;
+        // A trial says of each hook why it does not match.
+        let sifted = layers.iter().filter(|_| self.plan.mode == Mode::Live);
+        let possible: Vec<_> =
+            sifted.flat_map(|layer| layer.loaded.hooks.sift(self.kind, &self.plan.subject)).collect();
         for (at, (layer, hook)) in hooks_on(&layers, self.kind).enumerate() {
+            if possible.get(at) == Some(&false) && self.rewriter.is_none() {
+                continue;
+            }
             if let Some(matched) = self.admit(at, layer, hook) {
                 self.take_turn(at, layer, hook, matched, false).await;
             }

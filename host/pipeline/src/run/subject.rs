@@ -200,6 +200,14 @@ impl Subject {
         self.shown.tool.as_ref()?.script.as_ref()
     }
 
+    /// The name of each program that the line runs.
+    pub(crate) fn programs(&self) -> impl Iterator<Item = &str> {
+        self.script()
+            .into_iter()
+            .flat_map(|script| &script.commands)
+            .filter_map(|command| Some(command.plain.first()?.as_str()))
+    }
+
     fn has_problem(&self) -> bool {
         self.script().is_some_and(|script| script.problem.is_some())
     }
