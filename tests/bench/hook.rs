@@ -43,14 +43,17 @@ fn scripts() {
         let input = |round| before_tool(&world, json!({ "command": pushing(round) }), round);
         Runner::new(name, command, input, |_, done| assert_eq!(done.code, Some(2), "{done:?}"))
     };
-    let runners = vec![
-        Runner::floor(world.command("/bin/true")),
-        refusing("barbless, one of 20 hooks refuses", &world),
-        client("barbless, the built-in hooks decide", &world, ordinary, Done::goes_on),
-        script("bash and jq", "/bin/bash", BASH_HOOK),
-        script("Python", python.trim(), PYTHON_HOOK),
-    ];
-    report("Before a tool", &race(runners, 1000));
+    let ours = || {
+        vec![
+            Runner::floor(world.command("/bin/true")),
+            refusing("barbless, one of 20 hooks refuses", &world),
+            client("barbless, the built-in hooks decide", &world, ordinary, Done::goes_on),
+        ]
+    };
+    report("Before a tool", &race(ours(), 1000));
+    let mut all = ours();
+    all.extend([script("bash and jq", "/bin/bash", BASH_HOOK), script("Python", python.trim(), PYTHON_HOOK)]);
+    report("Between scripts, which leave the processor's caches cold", &race(all, 1000));
 }
 
 fn hooks() {

@@ -39,7 +39,7 @@ pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
 
 /// Waits without sleeping, for about as long as the daemon usually takes. Being woken would add a twentieth to a hook.
 pub(crate) fn spin_until_readable(stream: &TcpStream) {
-    let deadline = Instant::now() + Duration::from_micros(600);
+    let deadline = Instant::now() + Duration::from_millis(1);
     let mut socket = libc::pollfd { fd: stream.as_raw_fd(), events: libc::POLLIN, revents: 0 };
     // SAFETY: the pointer is to one live entry.
     while unsafe { libc::poll(&mut socket, 1, 0) } == 0 && Instant::now() < deadline {}
