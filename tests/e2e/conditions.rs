@@ -250,3 +250,13 @@ fn a_powershell_line_can_be_stopped_but_is_never_approved() {
     powershell("cd web; git push").denied("Refused.");
     assert_eq!(powershell("echo hello").ok().decision(), "");
 }
+
+#[test]
+fn quotes_and_redirections_in_a_line_that_is_too_deep_do_not_slip_past_a_guard() {
+    let guard = |when| json!({ "event": "tool.before", "when": when, "do": "refuse" });
+    let world = World::with_hooks(json!([guard(json!({ "files": "vault" })), guard(json!({ "runs": "make deploy" }))]));
+    let deep = |line| world.shell("claude", &format!("{}{line}{}", "( ".repeat(60), " )".repeat(60)));
+    deep("echo >vault/x").denied("refuse-1");
+    deep("m'ak'e dep\"\"loy").denied("refuse-2");
+    deep("make test").goes_on();
+}

@@ -193,6 +193,11 @@ fn a_daemon_that_is_out_of_descriptors_approves_nothing_and_recovers() {
         assert!(decision == "ask" || decision == "deny", "with {spare} to spare: {decision:?}");
     }
     limit(1024);
+    // A turn wakes the daemon's upkeep a moment later, which must not take the home for deleted.
+    world.prompt("1", "prompt").ok();
+    limit(3);
+    thread::sleep(Duration::from_secs(1));
+    limit(1024);
     world.shell("claude", "git log").denied("Refused.");
     assert_eq!(world.daemon_pid(), Some(pid));
 }

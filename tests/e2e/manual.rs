@@ -132,7 +132,7 @@ fn the_examples_of_setting_up_work() {
     follow(
         &world,
         "docs/getting-started.md",
-        &["cargo ", "tar ", "install -m", ".ci/", "barbless setup", "service install", "service remove"],
+        &["cargo ", "tar ", "barbless setup", "service install", "service remove"],
     );
     assert!(!world.home.exists());
 }

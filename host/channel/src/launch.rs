@@ -89,7 +89,18 @@ impl Home {
 
     /// The process that is the home's daemon, whether or not it answers.
     pub fn daemon_pid(&self) -> Option<u32> {
-        let mut lock = File::open(self.join(DAEMON_LOCK)).ok()?;
+        self.holder_of(File::open(self.join(DAEMON_LOCK)).ok()?)
+    }
+
+    /// Whether this process is for certain no longer the home's daemon, as the home was deleted or replaced.
+    pub fn has_lost_claim(&self) -> bool {
+        match File::open(self.join(DAEMON_LOCK)) {
+            Ok(lock) => self.holder_of(lock) != Some(std::process::id()),
+            Err(error) => error.kind() == io::ErrorKind::NotFound,
+        }
+    }
+
+    fn holder_of(&self, mut lock: File) -> Option<u32> {
         // Shared, so that two who look at once do not take each other for the daemon.
         if !matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)) {
             return None;

@@ -167,7 +167,7 @@ async fn serve(
     tokio::select! {
         // In a home that was deleted and made anew, the file is another daemon's.
         () = stop => if Endpoint::read(home).is_ok_and(|written| written == Some(endpoint)) { Endpoint::remove(home) },
-        _ = orphaned => {}
+        _ = orphaned => log(format_args!("the home was deleted or replaced, so this daemon ends")),
     }
     gateway.stopping.send_replace(true);
     server.stop(GRACE).await;

@@ -6,7 +6,7 @@
 use std::sync::mpsc::Receiver;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
-use std::{io, process, thread};
+use std::{io, thread};
 
 use barbless_store::{KeyPlace, Store};
 use tokio::runtime::Handle;
@@ -44,7 +44,7 @@ pub(crate) fn start(gateway: &Arc<Gateway>, written: Receiver<()>) -> io::Result
 fn keep_up(gateway: &Weak<Gateway>, runtime: &Handle, written: &Receiver<()>) {
     let (mut minutes, mut next_minute) = (0u64, Instant::now());
     let (mut unsynced, mut reported, mut failures) = (true, None, 0);
-    while let Some(gateway) = gateway.upgrade().filter(|gateway| gateway.home.daemon_pid() == Some(process::id())) {
+    while let Some(gateway) = gateway.upgrade().filter(|gateway| !gateway.home.has_lost_claim()) {
         if Instant::now() >= next_minute {
             // Events that the store did not take are tried again.
             runtime.block_on(gateway.flush());

@@ -155,7 +155,7 @@ impl Test {
             Self::Tool(regex) => subject.tool_texts(view.unmasked).any(|text| regex.is_match(text)).into(),
             Self::Text(_) if subject.withheld => Truth::Maybe,
             Self::Text(regex) => subject.texts(view.unmasked).any(|text| regex.is_match(text)).into(),
-            Self::Files(globs) => subject.real_files().iter().any(|file| globs.matches(file, view.root)).into(),
+            Self::Files(globs) => subject.names_file(|file| globs.matches(file, view.root)),
             Self::Any(conditions) => {
                 conditions.iter().map(|condition| condition.holds(view).0).max().unwrap_or(Truth::No)
             }

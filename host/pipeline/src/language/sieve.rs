@@ -58,7 +58,8 @@ impl Sieve {
     /// For each hook, whether it could match.
     pub(crate) fn sift(&self, subject: &Subject) -> Vec<bool> {
         let texts = || subject.tool_texts(true).chain(subject.programs());
-        let fits = !subject.withheld && texts().map(str::len).sum::<usize>() <= MAX_SEARCHED_BYTES;
+        let fits =
+            !subject.withheld && !subject.has_problem() && texts().map(str::len).sum::<usize>() <= MAX_SEARCHED_BYTES;
         let (Some(tool), Some(searcher), true) = (&subject.shown.tool, &self.searcher, fits) else {
             return vec![true; self.anyway[0].len()];
         };

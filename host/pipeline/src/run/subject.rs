@@ -35,6 +35,8 @@ pub(crate) struct Subject {
     pub masks: Masks,
     pub secrets: Arc<Known>,
     real_files: OnceLock<Vec<PathBuf>>,
+    /// A line that does not parse, less its quotes.
+    unquoted: OnceLock<String>,
     has_details: bool,
 }
 
@@ -77,6 +79,7 @@ impl Subject {
             git: Vec::new(),
             output: None,
             real_files: OnceLock::new(),
+            unquoted: OnceLock::new(),
             has_details: false,
             event,
             shown,
@@ -129,7 +132,7 @@ impl Subject {
         });
         let files = named.chain(redirected).filter(|file| file != Path::new("/dev/null"));
         shown.files = files.map(|file| normalized(&file).to_string_lossy().into_owned()).collect();
-        self.real_files = OnceLock::new();
+        (self.real_files, self.unquoted) = Default::default();
 
         self.git.clear();
         if let (Some(script), Some(EventKind::ToolBefore)) = (&script, self.event.kind) {
@@ -208,7 +211,8 @@ impl Subject {
             .filter_map(|command| Some(command.plain.first()?.as_str()))
     }
 
-    fn has_problem(&self) -> bool {
+    /// Whether the line may run more than its script shows.
+    pub(crate) fn has_problem(&self) -> bool {
         self.script().is_some_and(|script| script.problem.is_some())
     }
 
@@ -218,8 +222,19 @@ impl Subject {
         if script.commands.iter().any(|command| begins_with(command, words)) {
             return Truth::Yes;
         }
-        let shows = |word: &String| self.command().is_some_and(|line| line.contains(word.as_str()));
-        if self.has_problem() && words.iter().all(shows) { Truth::Maybe } else { Truth::No }
+        let Some(line) = self.command().filter(|_| self.has_problem()) else { return Truth::No };
+        let unquoted = self.unquoted.get_or_init(|| line.replace(['\'', '"', '\\'], ""));
+        let shows = |word: &String| line.contains(word.as_str()) || unquoted.contains(word.as_str());
+        if words.iter().all(shows) { Truth::Maybe } else { Truth::No }
+    }
+
+    /// Whether a file that the tool is about is one that `matches`.
+    pub(crate) fn names_file(&self, matches: impl Fn(&Path) -> bool) -> Truth {
+        if self.real_files().iter().any(|file| matches(file)) {
+            return Truth::Yes;
+        }
+        let may_redirect = self.has_problem() && self.command().is_some_and(|line| line.contains(['<', '>']));
+        if may_redirect { Truth::Maybe } else { Truth::No }
     }
 }
 
