@@ -72,7 +72,7 @@ pub trait Agent: Sync {
         handover::Route::Reply
     }
 
-    /// Whether the text in that field is the model's, and not what the agent puts there for lack of one.
+    /// Whether the text in [`Self::answer_field`] is the model's, and not what the agent puts there for lack of one.
     fn is_answer(&self, _text: &str) -> bool {
         true
     }

@@ -56,6 +56,11 @@ impl Home {
         self.0 == path || is_local(path) && resolved(&self.0) == resolved(path)
     }
 
+    /// Whether it is the one that `setup` chose.
+    pub fn is_chosen(&self) -> bool {
+        Self::pointed_at().is_ok_and(|pointed| pointed.is_some_and(|pointed| self.is(&pointed)))
+    }
+
     /// Whether it is `~/.barbless`, by name.
     pub fn is_default(&self) -> bool {
         // Not `home_dir`, which without the variable reads the user database.
@@ -84,8 +89,7 @@ impl Home {
         let by_name = if self.0.iter().any(|part| part == "..") { &real } else { &self.0 };
         // From the user's own home folder, the home that they chose in `setup` is no stranger's.
         let chosen = |folder: &Path| {
-            std::env::home_dir().is_some_and(|user| resolved(&user).starts_with(folder))
-                && Self::pointed_at().is_ok_and(|pointed| pointed.is_some_and(|pointed| self.is(&pointed)))
+            std::env::home_dir().is_some_and(|user| resolved(&user).starts_with(folder)) && self.is_chosen()
         };
         let holds = |folder: &&Path| {
             folder.is_absolute()

@@ -92,7 +92,7 @@ fn connect(home: &Home, caller: &Caller, agent: &dyn Agent, endpoint: Option<End
     if home.is_off() {
         return Err(Code::GatewayNotRunning.because("the owner stopped the daemon"));
     }
-    if !home.path().exists() && Home::pointed_at().is_ok_and(|chosen| chosen.is_some_and(|chosen| home.is(&chosen))) {
+    if !home.path().exists() && home.is_chosen() {
         // The owner's guards went with it, so this event has not passed them. The next starts a daemon.
         let _ = home.create();
         return Err(Code::GatewayNotRunning
